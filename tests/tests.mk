@@ -1,0 +1,78 @@
+# Tests, sanitizers, fuzzers, lint and benchmarks. Included by the Makefile.
+
+TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux
+PACKAGES_lint := clang-format clang-tidy
+PACKAGES_fuzz := libclang-rt-dev
+
+# Folders whose files are programs of their own and not part of the Criterion suite.
+PROGRAM_FOLDERS := tests/workloads tests/fuzz tests/race tests/bench
+SUITE_SOURCES := $(filter-out $(addsuffix /%,$(PROGRAM_FOLDERS)),$(call sources_in,tests))
+WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+RACE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/race/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 10
+
+.PHONY: test test-asan test-tsan run-race-tests fuzz run-fuzzers lint format
+
+$(BUILD)/tests/suite: $(call objects_of,$(SUITE_SOURCES)) $(CORE)
+	$(LINK) -o $@ $^ $(LIBS) -lcriterion
+
+$(RACE_TESTS): %: %.o $(CORE)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(FUZZERS): %: %.o $(CORE)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+# Not built with CFLAGS: the tests know the answers for these flags.
+$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(BUILD)/libraries-found
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(WERROR_FLAG) -O2 -g -pthread -o $@ $<
+
+# FILTER picks tests by Criterion's pattern, as in `make test FILTER='record/*'`.
+test: $(PROGRAM) $(BUILD)/tests/suite $(WORKLOADS)
+	PREC='$(abspath $(PROGRAM))' WORKLOADS='$(abspath $(BUILD)/workloads)' SOURCE='$(CURDIR)' \
+		$(BUILD)/tests/suite $(if $(FILTER),--filter '$(FILTER)') $(TEST_FLAGS)
+
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+
+test-asan:
+	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+		$(MAKE) test BUILD=$(BUILD)/asan PROGRAM=$(BUILD)/asan/prec \
+		CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+
+# Criterion cannot start under TSan, so these tests have their own main.
+test-tsan:
+	$(MAKE) run-race-tests BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
+
+run-race-tests: $(RACE_TESTS)
+	for test in $^; do TSAN_OPTIONS=halt_on_error=1 setarch -R $$test || exit; done
+
+# FUZZER picks one target. tests/fuzz/NAME.dict and tests/fuzz/NAME.seeds/ are used if present.
+fuzz:
+	$(MAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz \
+		CFLAGS='$(SANITIZE) -fsanitize=address,undefined,fuzzer-no-link'
+
+run-fuzzers: $(filter %$(FUZZER),$(FUZZERS))
+	for fuzzer in $^; do \
+		source=tests/fuzz/$${fuzzer##*/}; mkdir -p $$fuzzer.corpus; \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
+			-artifact_prefix=$$fuzzer- $$([ ! -f $$source.dict ] || echo -dict=$$source.dict) \
+			$$fuzzer.corpus $$([ ! -d $$source.seeds ] || echo $$source.seeds) || exit; \
+	done
+
+ALL_SOURCES := $(call sources_in,base parse mmap sample report cmd tests)
+ALL_HEADERS := $(shell find base parse mmap sample report cmd tests -name '*.h')
+
+# The object file stands in for the source's headers, so only what changed is checked again.
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
+	@touch $@
+
+.SECONDARY: $(call objects_of,$(ALL_SOURCES))
+
+lint: $(patsubst %.c,$(BUILD)/%.tidy,$(ALL_SOURCES))
+	@clang-format --dry-run --Werror $(ALL_SOURCES) $(ALL_HEADERS)
+	@tests/check-includes
+
+format:
+	@clang-format -i $(ALL_SOURCES) $(ALL_HEADERS)
