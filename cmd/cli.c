@@ -1,0 +1,73 @@
+#include "cmd/cli.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+// Messages quote untrusted names, so only their own line breaks get through.
+static void print_lines(const char *lead, const char *text)
+{
+	AUTO_BUFFER out = {};
+	AUTO_FREE char *copy = str_copy(text);
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n")); lead = "      ") {
+		buffer_add_text(&out, lead);
+		text_add_printable(&out, line);
+		buffer_add_char(&out, '\n');
+	}
+	fputs(buffer_string(&out), stderr);
+}
+
+int cli_fail(struct error *error, int status)
+{
+	print_lines("prec: ", error->message);
+	if (error->hint)
+		print_lines("hint: ", error->hint);
+	error_free(error);
+	return status;
+}
+
+void cli_say(const char *format, ...)
+{
+	char *line;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&line, format, arguments);
+	va_end(arguments);
+	print_lines("prec: ", mem_check(length < 0 ? NULL : line));
+	free(line);
+}
+
+static void say_notice(void *context, const char *line)
+{
+	(void)context;
+	cli_say("%s", line);
+}
+
+const struct notices cli_notices = {.say = say_notice};
+
+void cli_parse(const struct argp *argp, int argc, char **argv, int wrong_call, void *options)
+{
+	argp_err_exit_status = wrong_call;
+	argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+}
+
+void cli_check(const char *option, struct error *error)
+{
+	if (error)
+		exit(cli_fail(option ? error_prefix(error, "%s", option) : error,
+			      argp_err_exit_status));
+}
+
+bool cli_is_fancy(int fd)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	return isatty(fd) && !(no_color && *no_color) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+int cli_finish_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		return cli_fail(error_os(errno, "cannot write the output"), EXIT_FAILURE);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+// The commands, in the order of --help. Each is `int command_NAME(argc, argv)` in cmd/NAME.c,
+// with argv[0] being "prec NAME", and returns the exit status.
+#pragma once
+
+// clang-format off
+#define COMMANDS(X) \
+	/* end */
+// clang-format on
+
+#define DECLARE_COMMAND(name, summary) int command_##name(int argc, char **argv);
+COMMANDS(DECLARE_COMMAND)
