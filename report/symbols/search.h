@@ -1,0 +1,24 @@
+// Bisection over the sorted arrays of this folder.
+#pragma once
+#include "base/vec.h"
+
+// How many items of a vector sorted by `member` have it at or below `value`.
+#define count_up_to(vec, member, value)                              \
+	({                                                           \
+		size_t low_ = 0, high_ = (vec)->len;                 \
+		while (low_ < high_) {                               \
+			size_t middle_ = low_ + (high_ - low_) / 2;  \
+			if ((vec)->items[middle_].member <= (value)) \
+				low_ = middle_ + 1;                  \
+			else                                         \
+				high_ = middle_;                     \
+		}                                                    \
+		low_;                                                \
+	})
+
+// The last of those items, or NULL.
+#define last_up_to(vec, member, value)                           \
+	({                                                       \
+		size_t count_ = count_up_to(vec, member, value); \
+		count_ ? &(vec)->items[count_ - 1] : NULL;       \
+	})
