@@ -1,0 +1,76 @@
+// One reader's rules, by file and offset, so that they serve every process that runs the file.
+#pragma once
+#include "sample/unwind/table.h"
+
+// A place in the code: an instruction, or the inside of the call before a return address.
+struct place {
+	const struct code_range *range;
+	uint64_t offset;
+	bool exact;
+};
+
+struct cached_rule {
+	uint64_t key;
+	uint32_t serial;   // 0 in a free entry.
+	uint16_t learnt;   // The epoch, for JIT code.
+	uint8_t call_site; // An enum call_site.
+	struct rule rule;
+};
+
+// An entry can be in either half of one cache line.
+struct rule_set {
+	struct cached_rule ways[2];
+};
+
+struct rule_cache {
+	struct rule_set *sets;
+	size_t set_count, most_sets, evictions;
+	struct cached_general *generals;
+	uint32_t walks;
+	const struct arch *arch;
+	pid_t pid;
+};
+
+void rule_cache_init(struct rule_cache *cache);
+void rule_cache_free(struct rule_cache *cache);
+
+// Call before each walk. `pid` is as in struct user_stack.
+void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t pid);
+
+struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct place *place);
+
+// The same place's rule for all registers; NULL if there is none. Good until the next call.
+const struct general_rule *rule_cache_general(struct rule_cache *cache, const struct place *place);
+
+// JIT code is replaced without notice, so what was read from it lasts for only so many walks.
+#define WALKS_IN_EPOCH 2048
+
+static inline uint16_t rule_cache_epoch(const struct rule_cache *cache)
+{
+	return (uint16_t)(cache->walks / WALKS_IN_EPOCH);
+}
+
+static inline uint64_t place_key(const struct place *place)
+{
+	return place->offset << 1 | place->exact;
+}
+
+static inline size_t rule_hash(uint64_t key, uint32_t serial)
+{
+	return (key + ((uint64_t)serial << 24)) * 0x9e3779b97f4a7c15 >> 40;
+}
+
+// Good until the next call.
+static inline struct cached_rule *rule_cache_find(struct rule_cache *cache,
+						  const struct place *place)
+{
+	uint64_t key = place_key(place);
+	uint32_t serial = place->range->file->serial;
+	struct cached_rule *ways =
+		cache->sets[rule_hash(key, serial) & (cache->set_count - 1)].ways;
+	struct cached_rule *entry = &ways[ways[0].key != key || ways[0].serial != serial];
+	if (entry->key == key && entry->serial == serial &&
+	    (place->range->table || entry->learnt == rule_cache_epoch(cache)))
+		return entry;
+	return rule_cache_learn(cache, place);
+}

@@ -1,0 +1,188 @@
+#include "sample/unwind/table.h"
+
+#include "base/text.h"
+#include "sample/unwind/cfi.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+// Past this, tables that no walk has needed for a while give their memory back.
+#define MEMORY_BUDGET (24 << 20)
+#define IDLE_NS NS_PER_S
+#define TABLE_OVERHEAD (16 << 10) // libelf's and libdw's own, roughly.
+
+struct unwind_table {
+	const struct code_file *file;
+	pthread_mutex_t lock; // Guards the handles, which threads cannot share even to read.
+	bool unusable;
+	struct image *image; // NULL while not loaded.
+	struct cfi *cfi;
+	size_t size;
+	_Atomic uint64_t used_ns;
+	TAILQ_ENTRY(unwind_table) link;
+};
+
+// The loaded tables, oldest first. Memory is the process's, so its budget is too. Whoever holds
+// this lock only ever tries a table's.
+static struct {
+	pthread_mutex_t lock;
+	TAILQ_HEAD(, unwind_table) tables;
+	size_t size;
+} loaded = {PTHREAD_MUTEX_INITIALIZER, TAILQ_HEAD_INITIALIZER(loaded.tables), 0};
+
+struct unwind_table *unwind_table_new(const struct code_file *file)
+{
+	struct unwind_table *table = NEW(struct unwind_table);
+	table->file = file;
+	pthread_mutex_init(&table->lock, NULL);
+	return table;
+}
+
+static void close_handles(struct unwind_table *table)
+{
+	cfi_free(TAKE(table->cfi));
+	image_free(TAKE(table->image));
+}
+
+static void unload(struct unwind_table *table)
+{
+	TAILQ_REMOVE(&loaded.tables, table, link);
+	loaded.size -= table->size;
+	close_handles(table);
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+	if (!table)
+		return;
+	pthread_mutex_lock(&loaded.lock);
+	if (table->image)
+		unload(table);
+	pthread_mutex_unlock(&loaded.lock);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
+}
+
+static void admit(struct unwind_table *table)
+{
+	pthread_mutex_lock(&loaded.lock);
+	loaded.size += table->size;
+	struct unwind_table *next = TAILQ_FIRST(&loaded.tables);
+	while (next && loaded.size > MEMORY_BUDGET) {
+		struct unwind_table *old = next;
+		next = TAILQ_NEXT(old, link);
+		if (old->used_ns + IDLE_NS < table->used_ns && !pthread_mutex_trylock(&old->lock)) {
+			unload(old);
+			pthread_mutex_unlock(&old->lock);
+		}
+	}
+	TAILQ_INSERT_TAIL(&loaded.tables, table, link);
+	pthread_mutex_unlock(&loaded.lock);
+}
+
+static bool load(struct unwind_table *table, const struct arch *arch)
+{
+	struct image *image = table->image = image_open(table->file->fd);
+	if (!image || image->header.e_machine != arch->machine ||
+	    image->header.e_ident[EI_CLASS] != ELFCLASS64)
+		return false;
+	table->cfi = cfi_load(image, arch);
+	table->size = TABLE_OVERHEAD + cfi_size(table->cfi);
+	return code_file_unchanged(table->file);
+}
+
+static bool make_ready(struct unwind_table *table, const struct arch *arch)
+{
+	atomic_store_explicit(&table->used_ns, clock_ns(CLOCK_MONOTONIC_COARSE),
+			      memory_order_relaxed);
+	if (table->image)
+		return table->image->header.e_machine == arch->machine;
+	table->unusable = table->unusable || !load(table, arch);
+	if (table->unusable)
+		close_handles(table);
+	else
+		admit(table);
+	return !table->unusable;
+}
+
+struct rule rule_from_code(const struct arch *arch, struct code *code, uint64_t position,
+			   bool exact)
+{
+	struct rule rule = arch->infer_rule(code, position, exact);
+	rule.inferred = true;
+	rule.keeps_record = rule.kind == RULE_RECORD || rule_saves_record(&rule) ||
+			    rule.kind == RULE_RECORD_OR_UNKNOWN;
+	return rule;
+}
+
+static bool in_entry_code(const struct unwind_table *table, const struct arch *arch,
+			  struct code *code, uint64_t offset)
+{
+	uint64_t address = table->image->header.e_entry, entry;
+	return address && image_address_to_offset(table->image, address, &entry) &&
+	       arch->in_entry_code(code, entry, offset);
+}
+
+static struct rule find_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
+			     bool exact, struct general_rule *general)
+{
+	struct rule rule = {.kind = RULE_NONE};
+	uint64_t address, end;
+	if (!image_offset_to_address(table->image, offset, &address))
+		return rule;
+	bool covered = cfi_find(table->cfi, address, &rule, general, &end);
+	// A return address at the very end of a rule may really be the start of a trampoline.
+	if (covered && (exact || end != address + 1 || rule.trampoline))
+		return rule;
+
+	struct code code;
+	code_open(&code, table->file->fd, 0);
+	uint64_t position = offset + !exact;
+	enum trampoline trampoline = arch->trampoline_at(&code, position);
+	if (trampoline == TRAMPOLINE_CONTEXT) {
+		rule = (struct rule){.kind = RULE_ROOT, .trampoline = true};
+	} else if (trampoline == TRAMPOLINE_SIGNAL) {
+		rule = (struct rule){.kind = RULE_GENERAL, .trampoline = true, .interrupts = true};
+		if (general)
+			cfi_signal_rule(arch, general);
+	} else if (covered) {
+		return rule;
+	} else if (in_entry_code(table, arch, &code, offset)) {
+		rule = (struct rule){.kind = RULE_ROOT};
+	} else {
+		rule = rule_from_code(arch, &code, position, exact);
+	}
+	return code_file_unchanged(table->file) ? rule : (struct rule){.kind = RULE_NONE};
+}
+
+struct rule table_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
+		       bool exact, struct general_rule *general)
+{
+	// With nothing to read, all that is left is the kernel's word on frame pointers.
+	struct rule rule = {.kind = RULE_NONE, .keeps_record = true};
+	pthread_mutex_lock(&table->lock);
+	if (make_ready(table, arch))
+		rule = find_rule(table, arch, offset, exact, general);
+	pthread_mutex_unlock(&table->lock);
+	return rule;
+}
+
+static bool is_c_library(const struct code_file *file)
+{
+	const char *name = basename(file->path);
+	return starts_with(name, "libc.so") || starts_with(name, "libc-2.") ||
+	       starts_with(name, "libpthread");
+}
+
+enum call_site table_call_site(struct unwind_table *table, const struct arch *arch, uint64_t offset)
+{
+	const struct code_file *file = table->file;
+	struct code code;
+	code_open(&code, file->fd, 0);
+	if (!arch->follows_call(&code, offset))
+		return code_file_unchanged(file) ? CALL_ABSENT : CALL_POSSIBLE;
+	bool starts = arch->starts_thread && is_c_library(file) &&
+		      arch->starts_thread(&code, offset) && code_file_unchanged(file);
+	return starts ? CALL_STARTS_THREAD : CALL_POSSIBLE;
+}

@@ -1,0 +1,128 @@
+#include "sample/unwind/unwind.h"
+
+#include "sample/unwind/walk.h"
+
+#include <linux/perf_event.h>
+
+#ifdef __aarch64__
+#define HOST_ARCH arch_arm64
+#else
+#define HOST_ARCH arch_x86_64
+#endif
+
+struct unwinder {
+	struct rule_cache cache;
+};
+
+uint64_t unwind_register_mask(void)
+{
+	uint64_t mask = 0;
+	for (size_t reg = 0; reg < HOST_ARCH.register_count; reg++)
+		mask |= UINT64_C(1) << HOST_ARCH.sample_bits[reg];
+	return mask;
+}
+
+struct unwinder *unwinder_new(void)
+{
+	struct unwinder *unwinder = NEW(struct unwinder);
+	rule_cache_init(&unwinder->cache);
+	return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	rule_cache_free(&unwinder->cache);
+	free(unwinder);
+}
+
+static struct walk start_walk(struct unwinder *unwinder, const struct user_stack *stack,
+			      struct raw_frame *frames, size_t most)
+{
+	static const struct code_range nowhere;
+	const struct arch *arch = stack->machine == EM_X86_64	 ? &arch_x86_64
+				  : stack->machine == EM_AARCH64 ? &arch_arm64
+								 : NULL;
+	rule_cache_begin(&unwinder->cache, arch, stack->pid);
+	return (struct walk){.stack = stack,
+			     .arch = arch,
+			     .cache = &unwinder->cache,
+			     .frames = frames,
+			     .most = most,
+			     .range = &nowhere};
+}
+
+// False unless there are enough to walk from.
+static bool read_registers(const struct walk *walk, struct registers *registers)
+{
+	const struct user_stack *stack = walk->stack;
+	const struct arch *arch = walk->arch;
+	*registers = (struct registers){};
+	if (!arch || stack->abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return false;
+	uint64_t by_bit[64];
+	const uint64_t *next = stack->registers;
+	for (uint64_t left = stack->register_mask; left; left &= left - 1)
+		by_bit[__builtin_ctzll(left)] = *next++;
+	for (unsigned reg = 0; reg < arch->register_count; reg++) {
+		if (stack->register_mask >> arch->sample_bits[reg] & 1)
+			register_set(registers, reg, by_bit[arch->sample_bits[reg]]);
+	}
+	return stack->abi == PERF_SAMPLE_REGS_ABI_64 && register_known(registers, arch->pc) &&
+	       register_known(registers, arch->sp);
+}
+
+// For what cannot be walked.
+static enum stack_end first_frame_only(struct walk *walk, const struct registers *registers)
+{
+	const struct user_stack *stack = walk->stack;
+	uint64_t address = stack->chain_length ? stack->chain[0]
+			   : walk->arch	       ? registers->values[walk->arch->pc]
+					       : 0;
+	const struct code_range *range = walk_search_ranges(walk, address);
+	if (range && walk->most)
+		walk->frames[walk->count++] =
+			(struct raw_frame){range->file, address - range->start + range->offset};
+	return STACK_NO_RULE;
+}
+
+enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *stack,
+			    struct raw_frame *frames, size_t most, size_t *count)
+{
+	struct walk walk = start_walk(unwinder, stack, frames, most);
+	struct registers registers;
+	enum stack_end end = read_registers(&walk, &registers)
+				     ? walk_copy(&walk, &registers)
+				     : first_frame_only(&walk, &registers);
+	*count = walk.count;
+	return end;
+}
+
+static enum stack_end follow_chain(struct walk *walk)
+{
+	const struct user_stack *stack = walk->stack;
+	struct registers registers;
+	if (read_registers(walk, &registers) && !stack->chain_of_calls) {
+		enum stack_end end = walk_copy(walk, &registers);
+		if (end == STACK_WHOLE || end == STACK_TOO_DEEP)
+			return end;
+		bool used_all = stack->chain_at_limit && walk->count >= stack->chain_length;
+		return used_all ? STACK_TOO_DEEP : STACK_CHAIN_BROKE;
+	}
+	if (!walk->arch || stack->abi == PERF_SAMPLE_REGS_ABI_32)
+		return first_frame_only(walk, &registers);
+	struct site site;
+	if (!stack->chain_length || !walk_look_up(walk, stack->chain[0], true, &site))
+		return STACK_CHAIN_BROKE;
+	return walk_add_frame(walk, &site) ? walk_chain(walk, site, 1) : STACK_TOO_DEEP;
+}
+
+enum stack_end unwind_chain(struct unwinder *unwinder, const struct user_stack *stack,
+			    struct raw_frame *frames, size_t most, size_t *count)
+{
+	struct walk walk = start_walk(unwinder, stack, frames, most);
+	enum stack_end end = follow_chain(&walk);
+	*count = walk.count;
+	return end;
+}

@@ -1,0 +1,91 @@
+// x86-64: its registers, and the few sequences that the unwinder knows by sight.
+#include "sample/unwind/arch.h"
+
+#include "sample/unwind/x86_64/decode.h"
+#include "sample/unwind/x86_64/follow.h"
+
+#include <elf.h>
+
+#define LONGEST_CALL 8
+#define LONGEST_ENTRY_CODE 128
+
+#define ENDBR "\xf3\x0f\x1e\xfa"
+#define START_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff" // rsp = rbx; test the word there.
+#define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"	 // rax = 15; syscall.
+
+static struct rule go_rule(int32_t depth)
+{
+	return (struct rule){.kind = RULE_FROM_SP,
+			     .cfa = depth + 8,
+			     .return_slot = -8,
+			     .fp_slot = depth ? -16 : 0};
+}
+
+static enum trampoline trampoline_at(struct code *code, uint64_t position)
+{
+	if (code_is(code, position, START_CONTEXT) || code_is(code, position, ENDBR START_CONTEXT))
+		return TRAMPOLINE_CONTEXT;
+	// Before, at or in the system call.
+	if (code_is(code, position, SIGRETURN) || code_is(code, position - 7, SIGRETURN) ||
+	    code_is(code, position - 9, SIGRETURN))
+		return TRAMPOLINE_SIGNAL;
+	return TRAMPOLINE_NONE;
+}
+
+static bool follows_call(struct code *code, uint64_t position)
+{
+	for (uint8_t length = LONGEST_CALL; length >= 2; length--) {
+		struct x86_instruction instruction = x86_decode(code, position - length);
+		if (instruction.action == X86_CALL && instruction.length == length)
+			return true;
+	}
+	return false;
+}
+
+static bool in_entry_code(struct code *code, uint64_t entry, uint64_t position)
+{
+	bool called = false;
+	uint64_t end = entry;
+	while (position - entry < LONGEST_ENTRY_CODE && end - entry < LONGEST_ENTRY_CODE) {
+		struct x86_instruction instruction = x86_decode(code, end);
+		end += instruction.length;
+		called |= instruction.action == X86_CALL;
+		// A library's entry may be just the first function in it.
+		if (instruction.action == X86_RETURN || instruction.action == X86_BRANCH ||
+		    instruction.action == X86_PUSH_FP)
+			return false;
+		if (instruction.action == X86_INVALID || instruction.action == X86_JUMP_INDIRECT)
+			return called && position < end;
+	}
+	return false;
+}
+
+// glibc calls main through a register and hands the result to exit. It calls a thread's function
+// through a field far into the thread's descriptor, and makes no other call like that.
+static bool starts_thread(struct code *code, uint64_t position)
+{
+	if (code_is(code, position - 2, "\xff\xd0\x89\xc7\xe8"))
+		return true;
+	struct cursor call = code_at(code, position - 6);
+	uint16_t opcode = cursor_u16(&call);
+	uint32_t field = cursor_u32(&call);
+	return (opcode & 0xf8ff) == 0x90ff && field >= 0x600 && field < 0x680;
+}
+
+const struct arch arch_x86_64 = {
+	.machine = EM_X86_64,
+	.register_count = 17, // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
+	.sp = 7,
+	.fp = 6,
+	.pc = 16,
+	.callee_saved = 0xf048,
+	.sample_bits = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+	.signal_slots = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96,
+			 168},
+	.infer_rule = x86_follow,
+	.go_rule = go_rule,
+	.trampoline_at = trampoline_at,
+	.follows_call = follows_call,
+	.in_entry_code = in_entry_code,
+	.starts_thread = starts_thread,
+};

@@ -1,0 +1,274 @@
+#include "sample/unwind/x86_64/follow.h"
+
+#include "sample/unwind/x86_64/decode.h"
+
+// What is learnt about a file lasts, so it is worth a longer search than JIT code.
+#define MOST_STEPS_IN_FILE 4096
+#define MOST_STEPS_IN_MEMORY 160
+#define MOST_PENDING 32
+#define MOST_TARGETS 256
+#define LARGEST_FRAME (1 << 28)
+
+// A register's value in terms of what the registers held where the search began.
+struct value {
+	enum {
+		FIRST_SP,
+		FIRST_FP,
+		LOADED,
+		UNKNOWN
+	} base; // LOADED: from the first sp + `offset`.
+	int64_t offset;
+};
+
+// One way through the code.
+struct path {
+	uint64_t position;
+	struct value sp, fp;
+	int64_t lowest_return; // The return address cannot lie below this, from the first sp.
+	bool called;
+	bool fp_saved; // The first fp has been stored at `fp_saved_at`, from the first sp.
+	int64_t fp_saved_at;
+};
+
+struct search {
+	struct code *code;
+	unsigned steps_left;
+	struct path pending[MOST_PENDING];
+	uint64_t targets[MOST_TARGETS];
+	size_t pending_count, target_count;
+
+	struct rule proved;
+	// What counts if no path returns, best first.
+	struct rule likely;  // From a prologue, an epilogue or a tail call.
+	bool fp_is_data;     // It is overwritten without being saved.
+	bool dispatches;     // An indirect jump with the stack as it was.
+	bool calls_in_frame; // A call with the frame pointer as it was.
+};
+
+static bool is_first_fp(struct value value)
+{
+	return value.base == FIRST_FP && !value.offset;
+}
+
+// The rule if the return address is `slot` above the first sp and the caller's fp is `fp`.
+static struct rule returning_from(int64_t slot, struct value fp)
+{
+	if (slot < 0 || slot > LARGEST_FRAME)
+		return (struct rule){.kind = RULE_NONE};
+	bool loaded = fp.base == LOADED && fp.offset >= 0 && fp.offset < slot;
+	return (struct rule){.kind = RULE_FROM_SP,
+			     .cfa = (int32_t)slot + 8,
+			     .return_slot = -8,
+			     .fp_slot = loaded ? (int32_t)(fp.offset - slot - 8) : 0,
+			     .fp_lost = !loaded && !is_first_fp(fp)};
+}
+
+// RULE_NONE if the path cannot be one that really runs, as past a call that never returns.
+static struct rule leaving(const struct path *path, int64_t extra_words)
+{
+	int64_t slot = path->sp.offset + 8 * extra_words;
+	if (path->sp.base != FIRST_SP || slot < path->lowest_return)
+		return (struct rule){.kind = RULE_NONE};
+	return returning_from(slot, path->fp);
+}
+
+static bool is_new_target(struct search *search, uint64_t target)
+{
+	for (size_t i = 0; i < search->target_count; i++) {
+		if (search->targets[i] == target)
+			return false;
+	}
+	if (search->target_count == MOST_TARGETS)
+		return false;
+	search->targets[search->target_count++] = target;
+	return true;
+}
+
+static void suggest(struct search *search, const struct path *path, struct rule rule)
+{
+	if (!path->called && search->likely.kind == RULE_NONE)
+		search->likely = rule;
+}
+
+static void store_fp(struct path *path, int64_t offset)
+{
+	if (is_first_fp(path->fp) && path->sp.base == FIRST_SP && !path->fp_saved) {
+		path->fp_saved = true;
+		path->fp_saved_at = path->sp.offset + offset;
+	}
+}
+
+static void load_fp(struct search *search, struct path *path, int64_t offset)
+{
+	int64_t slot = path->sp.offset + offset;
+	if (path->sp.base == FIRST_FP && !slot) {
+		search->proved = (struct rule){
+			.kind = RULE_FROM_FP, .cfa = 16, .return_slot = -8, .fp_slot = -16};
+	} else if (path->sp.base != FIRST_SP) {
+		path->fp.base = UNKNOWN;
+	} else if (path->fp_saved && slot == path->fp_saved_at) {
+		path->fp = (struct value){FIRST_FP, 0};
+		path->fp_saved = false;
+	} else {
+		path->fp = (struct value){LOADED, slot};
+		suggest(search, path, returning_from(slot + 8, path->fp));
+	}
+}
+
+// The frame pointer has just been pointed at the stack, as a prologue does.
+static void note_prologue(struct search *search, const struct path *path)
+{
+	struct x86_instruction next = x86_decode(search->code, path->position);
+	int64_t record = path->fp.offset + (next.action == X86_ADD_FP ? next.amount : 0);
+	if (path->fp.base != FIRST_SP || (path->fp_saved && path->fp_saved_at != record))
+		return;
+	struct value fp = {path->fp_saved ? FIRST_FP : LOADED, path->fp_saved ? 0 : record};
+	suggest(search, path, returning_from(record + 8, fp));
+}
+
+static struct value plus(struct value value, int64_t amount)
+{
+	return (struct value){value.base == LOADED ? UNKNOWN : value.base, value.offset + amount};
+}
+
+static void change_registers(struct search *search, struct path *path,
+			     struct x86_instruction instruction)
+{
+	switch (instruction.action) {
+	case X86_PUSH_FP:
+		store_fp(path, -8);
+		path->sp.offset -= 8;
+		break;
+	case X86_STORE_FP:
+		store_fp(path, instruction.amount);
+		break;
+	case X86_LEAVE:
+		path->sp = plus(path->fp, 0);
+		__attribute__((fallthrough));
+	case X86_POP_FP:
+		load_fp(search, path, 0);
+		path->sp.offset += 8;
+		break;
+	case X86_LOAD_FP:
+		load_fp(search, path, instruction.amount);
+		break;
+	case X86_ADD_SP:
+		path->sp.offset += instruction.amount;
+		break;
+	case X86_SP_FROM_FP:
+		path->sp = plus(path->fp, instruction.amount);
+		break;
+	case X86_FP_FROM_SP:
+		path->fp = plus(path->sp, instruction.amount);
+		note_prologue(search, path);
+		break;
+	case X86_CHANGE_SP:
+		path->sp.base = UNKNOWN;
+		break;
+	case X86_ADD_FP:
+	case X86_CHANGE_FP:
+		search->fp_is_data |= is_first_fp(path->fp) && !path->fp_saved;
+		path->fp = plus(path->fp, instruction.amount);
+		if (instruction.action == X86_CHANGE_FP)
+			path->fp.base = UNKNOWN;
+		break;
+	default:
+		break;
+	}
+	if (path->sp.base == FIRST_SP)
+		path->lowest_return = MAX(path->lowest_return, path->sp.offset);
+}
+
+// A PLT's first entry pushes a word onto its stubs' one, and jumps to the loader with both.
+static bool ends_plt_header(struct code *code, uint64_t jump)
+{
+	return code_is(code, jump - 6, "\xff\x35");
+}
+
+static void jump_indirectly(struct search *search, const struct path *path)
+{
+	struct rule rule = leaving(path, 0);
+	if (rule.cfa > 8)
+		suggest(search, path, rule);
+	else if (rule.kind != RULE_NONE && !rule.fp_lost)
+		search->dispatches = true;
+}
+
+static void call(struct search *search, struct path *path)
+{
+	search->calls_in_frame |= is_first_fp(path->fp);
+	path->called = true;
+	// Alignment makes a caller keep at least a word below its return address.
+	if (path->sp.base == FIRST_SP)
+		path->lowest_return = MAX(path->lowest_return, path->sp.offset + 8);
+}
+
+// False at the end of the path.
+static bool step(struct search *search, struct path *path)
+{
+	uint64_t start = path->position;
+	struct x86_instruction instruction = x86_decode(search->code, start);
+	path->position += instruction.length;
+	uint64_t target = path->position + (uint64_t)instruction.amount;
+	switch (instruction.action) {
+	case X86_INVALID:
+		return false;
+	case X86_RETURN:
+		search->proved = leaving(path, 0);
+		return false;
+	case X86_JUMP_IMPORTED:
+		search->proved = leaving(path, ends_plt_header(search->code, start) ? 2 : 0);
+		return false;
+	case X86_JUMP_INDIRECT:
+		jump_indirectly(search, path);
+		return false;
+	case X86_JUMP:
+		path->position = target;
+		return is_new_target(search, target);
+	case X86_BRANCH:
+		if (search->pending_count < MOST_PENDING && is_new_target(search, target)) {
+			search->pending[search->pending_count] = *path;
+			search->pending[search->pending_count++].position = target;
+		}
+		return true;
+	case X86_CALL:
+		call(search, path);
+		return true;
+	default:
+		change_registers(search, path, instruction);
+		return search->proved.kind == RULE_NONE;
+	}
+}
+
+static struct rule conclude(const struct search *search, bool exact)
+{
+	if (search->proved.kind != RULE_NONE)
+		return search->proved;
+	if (search->likely.kind != RULE_NONE)
+		return search->likely;
+	if (search->fp_is_data)
+		return (struct rule){.kind = RULE_NONE};
+	if (search->dispatches)
+		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS, .cfa = 8, .return_slot = -8};
+	if (!exact || search->calls_in_frame)
+		return (struct rule){.kind = RULE_RECORD};
+	return (struct rule){.kind = RULE_RECORD_OR_UNKNOWN};
+}
+
+struct rule x86_follow(struct code *code, uint64_t position, bool exact)
+{
+	struct search search = {
+		.code = code,
+		.steps_left = code->pid ? MOST_STEPS_IN_MEMORY : MOST_STEPS_IN_FILE,
+		.pending = {{.position = position, .sp = {FIRST_SP, 0}, .fp = {FIRST_FP, 0}}},
+		.pending_count = 1,
+	};
+	if (!exact)
+		call(&search, &search.pending[0]);
+	while (search.pending_count && search.proved.kind == RULE_NONE) {
+		struct path path = search.pending[--search.pending_count];
+		while (search.steps_left && step(&search, &path))
+			search.steps_left--;
+	}
+	return conclude(&search, exact);
+}
