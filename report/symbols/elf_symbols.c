@@ -1,6 +1,6 @@
 #include "report/symbols/elf_symbols.h"
 
-#include "report/symbols/go_table.h"
+#include "report/symbols/go_symbols.h"
 #include "report/symbols/plt.h"
 #include "report/symbols/unsized.h"
 
@@ -117,7 +117,7 @@ void elf_symbols_load(struct elf_symbols *symbols, int fd, const char *path,
 		symbols->has_locals = add_debug_symbols(table, binary, debug);
 	}
 	if (!table->symbols.len)
-		go_table_read(table, binary, fd);
+		go_symbols_read(table, binary, fd);
 	if (!symbols->has_locals) {
 		AUTO(elf_file) *mini = open_mini_debug_info(binary);
 		add_debug_symbols(table, binary, mini);

@@ -79,12 +79,13 @@ static void load_debug_frame(struct cfi *cfi, struct image *image)
 	cfi->size += size;
 }
 
-struct cfi *cfi_load(struct image *image, const struct arch *arch)
+struct cfi *cfi_load(struct image *image, const struct arch *arch, bool with_debug_frame)
 {
 	struct cfi *cfi = NEW(struct cfi);
 	cfi->arch = arch;
 	load_eh_frame(cfi, image);
-	load_debug_frame(cfi, image);
+	if (with_debug_frame)
+		load_debug_frame(cfi, image);
 	return cfi;
 }
 

@@ -8,9 +8,9 @@
 
 struct cfi;
 
-// Reads .eh_frame and .debug_frame, and hides the rest of the DWARF from `image` for good. Both
-// arguments must outlive the result.
-struct cfi *cfi_load(struct image *image, const struct arch *arch);
+// Reads .eh_frame and perhaps .debug_frame, hiding the rest of the DWARF from `image` for good.
+// `image` must outlive the result.
+struct cfi *cfi_load(struct image *image, const struct arch *arch, bool with_debug_frame);
 void cfi_free(struct cfi *cfi);
 // How many bytes were read.
 size_t cfi_size(const struct cfi *cfi);

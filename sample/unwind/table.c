@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sample/unwind/cfi.h"
+#include "sample/unwind/go.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -18,6 +19,7 @@ struct unwind_table {
 	bool unusable;
 	struct image *image; // NULL while not loaded.
 	struct cfi *cfi;
+	struct go_table go;
 	size_t size;
 	_Atomic uint64_t used_ns;
 	TAILQ_ENTRY(unwind_table) link;
@@ -42,6 +44,7 @@ struct unwind_table *unwind_table_new(const struct code_file *file)
 static void close_handles(struct unwind_table *table)
 {
 	cfi_free(TAKE(table->cfi));
+	go_table_free(&table->go);
 	image_free(TAKE(table->image));
 }
 
@@ -87,8 +90,10 @@ static bool load(struct unwind_table *table, const struct arch *arch)
 	if (!image || image->header.e_machine != arch->machine ||
 	    image->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return false;
-	table->cfi = cfi_load(image, arch);
-	table->size = TABLE_OVERHEAD + cfi_size(table->cfi);
+	// Go's .debug_frame says less than its own table, and has to be inflated.
+	bool is_go = go_table_read(image, &table->go);
+	table->cfi = cfi_load(image, arch, !is_go);
+	table->size = TABLE_OVERHEAD + cfi_size(table->cfi) + cursor_left(&table->go.bytes);
 	return code_file_unchanged(table->file);
 }
 
@@ -130,6 +135,8 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 	struct rule rule = {.kind = RULE_NONE};
 	uint64_t address, end;
 	if (!image_offset_to_address(table->image, offset, &address))
+		return rule;
+	if (go_find_rule(&table->go, arch, address, exact, &rule))
 		return rule;
 	bool covered = cfi_find(table->cfi, address, &rule, general, &end);
 	// A return address at the very end of a rule may really be the start of a trampoline.
