@@ -1,7 +1,7 @@
 #include "report/symbols/kernel.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
-#include "report/symbols/search.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,7 @@
 #include "report/symbols/namer.h"
 
 #include "report/symbols/elf_symbols.h"
+#include "report/symbols/jit/jit.h"
 #include "report/symbols/kernel.h"
 #include "report/symbols/kernel_cache.h"
 #include "report/symbols/unsized.h"
@@ -54,7 +55,10 @@ static bool name_kernel(struct symbol_namer *namer, struct code_file *file, uint
 static bool name(void *context, struct code_file *file, uint64_t offset, uint64_t time_ns,
 		 struct function_name *ret)
 {
-	(void)time_ns;
+	if (file->kind == CODE_JIT) {
+		file->names = file->names ?: jit_names_new(&file->jit);
+		return jit_names_find(file->names, offset, time_ns, ret);
+	}
 	struct function function;
 	bool found = false;
 	if (file->kind == CODE_ELF || file->kind == CODE_VDSO)
@@ -71,7 +75,9 @@ static void forget(void *context, struct code_file *file)
 	(void)context;
 	if (!file->names)
 		return;
-	if (file->kind == CODE_ELF || file->kind == CODE_VDSO)
+	if (file->kind == CODE_JIT)
+		jit_names_free(TAKE(file->names));
+	else if (file->kind == CODE_ELF || file->kind == CODE_VDSO)
 		elf_symbols_free(file->names);
 	else
 		symbol_table_free(file->names);

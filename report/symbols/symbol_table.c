@@ -1,7 +1,7 @@
 #include "report/symbols/symbol_table.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
-#include "report/symbols/search.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -72,16 +72,45 @@ static void read_name(const struct symbol_table *table, const struct symbol *sym
 		*version = '\0';
 }
 
-// Among equal starts the smallest comes last, so that walking back meets the innermost first.
-static int by_start(const void *left, const void *right)
+// A radix sort: with qsort, sorting took most of the time of loading a large program.
+static void sort_by_start(struct symbol *symbols, size_t count)
 {
-	const struct symbol *a = left, *b = right;
-	return COMPARE(a->start, b->start) ?: COMPARE(b->size, a->size);
+	AUTO_FREE struct symbol *spare = mem_resize(NULL, count, sizeof(*spare));
+	struct symbol *from = symbols, *to = spare;
+	for (unsigned shift = 0; shift < 32; shift += 8) {
+		size_t places[257] = {};
+		for (size_t i = 0; i < count; i++)
+			places[(from[i].start >> shift & 0xff) + 1]++;
+		for (size_t digit = 1; digit < ARRAY_LEN(places); digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[places[from[i].start >> shift & 0xff]++] = from[i];
+		to = TAKE_AS(from, to);
+	}
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct symbol *)b)->size, ((const struct symbol *)a)->size);
+}
+
+// Among equal starts the smallest comes last, so that walking back meets the innermost first.
+static void sort_symbols(struct symbol *symbols, size_t count)
+{
+	sort_by_start(symbols, count);
+	for (size_t first = 0, end; first < count; first = end) {
+		bool sizes_differ = false;
+		for (end = first; end < count && symbols[end].start == symbols[first].start; end++)
+			sizes_differ |= symbols[end].size != symbols[first].size;
+		if (sizes_differ)
+			qsort(symbols + first, end - first, sizeof(*symbols), largest_first);
+	}
 }
 
 void symbol_table_sort(struct symbol_table *table)
 {
-	vec_sort(&table->symbols, by_start);
+	if (table->symbols.len)
+		sort_symbols(table->symbols.items, table->symbols.len);
 	chosen_names_clear(&table->chosen);
 	uint64_t covered = 0;
 	vec_for(symbol, &table->symbols) {

@@ -1,7 +1,7 @@
 #include "report/symbols/unsized.h"
 
+#include "base/bisect.h"
 #include "report/symbols/elf_file.h"
-#include "report/symbols/search.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -1,4 +1,4 @@
-// Bisection over the sorted arrays of this folder.
+// Bisection over sorted vectors.
 #pragma once
 #include "base/vec.h"
 
