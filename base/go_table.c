@@ -15,6 +15,7 @@ struct go_header {
 	size_t word_size, field_size; // The fields are those that give addresses and positions.
 	uint64_t count, text_start, names, value_tables, functions;
 	uint8_t instruction_size;
+	bool has_first_lines;
 };
 
 static bool read_header(struct cursor bytes, uint64_t text_start, struct go_header *header)
@@ -26,9 +27,9 @@ static bool read_header(struct cursor bytes, uint64_t text_start, struct go_head
 	size_t word = cursor_u8(&bytes);
 	if (word != 4 && word != 8)
 		return false;
-	*header = (struct go_header){word, magic == GO_1_16 ? word : 4,
-				     .count = cursor_uint(&bytes, word),
-				     .instruction_size = instruction_size};
+	*header = (struct go_header){
+		word, magic == GO_1_16 ? word : 4, .count = cursor_uint(&bytes, word),
+		.instruction_size = instruction_size, .has_first_lines = magic == GO_1_20};
 	cursor_take(&bytes, word); // The number of files.
 	if (magic != GO_1_16 && !(header->text_start = cursor_uint(&bytes, word) ?: text_start))
 		return false;
@@ -71,6 +72,7 @@ bool go_table_parse(struct cursor bytes, uint64_t text_start, struct go_table *t
 		table->bytes = bytes;
 		table->value_tables = header.value_tables;
 		table->instruction_size = header.instruction_size;
+		table->has_first_lines = header.has_first_lines;
 		return true;
 	}
 	go_table_free(table);
@@ -187,9 +189,8 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 	struct cursor details = table_from(table, function->details);
 	cursor_take(&details, 8); // The size of the arguments, and where deferred calls return.
 	uint32_t depths = cursor_u32(&details);
-	// Other tables, the unit, from Go 1.20 on the first line, and the kind of function.
-	struct cursor magic = table->bytes;
-	cursor_take(&details, cursor_u32(&magic) == GO_1_20 ? 21 : 17);
+	// Other tables, the unit, perhaps the first line, and the kind of function.
+	cursor_take(&details, table->has_first_lines ? 21 : 17);
 	uint8_t flags = cursor_u8(&details);
 	struct cursor name = table_from(table, function->name);
 	*frame = (struct go_frame){.name = cursor_string(&name),

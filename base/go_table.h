@@ -16,6 +16,7 @@ struct go_table {
 	uint64_t file_offset;		   // Of `bytes`.
 	uint64_t value_tables;		   // A position in the table.
 	uint8_t instruction_size;
+	bool has_first_lines; // From Go 1.20 on.
 };
 
 // False, with an empty table, for any but a Go program. `binary` holds the bytes.

@@ -1,6 +1,7 @@
 # Tests, sanitizers, fuzzers, lint and benchmarks. Included by the Makefile.
 
 TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux
+TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 PACKAGES_lint := clang-format clang-tidy
 PACKAGES_fuzz := libclang-rt-dev
 

@@ -7,6 +7,6 @@ struct mappings {
 	VEC(struct code_range) ranges;
 };
 
-// For struct user_stack. Reads /proc again when an address is new.
-const struct code_range *mappings_locate(void *mappings, uint64_t address);
+// For struct user_stack, with the mappings as context. Reads /proc again when an address is new.
+const struct code_range *mappings_locate(void *context, uint64_t address);
 void mappings_free(struct mappings *mappings);

@@ -126,7 +126,8 @@ static void check_stack(struct tracee *tracee)
 		.context = &tracee->mappings,
 	};
 	enum stack_end end = unwind_stack(tracee->unwinder, &stack, found, MOST_FRAMES, &count);
-	if (end != STACK_WHOLE || count != depth || memcmp(found, truth, depth * sizeof(*truth)))
+	if (end != STACK_WHOLE || count != depth ||
+	    memcmp(found, truth, depth * sizeof(*truth)) != 0)
 		cr_assert_fail("ended for reason %d with%s\ninstead of%s", end,
 			       describe(found, count), describe(truth, depth));
 }

@@ -1,0 +1,35 @@
+#ifdef __x86_64__
+#include "sample/unwind/x86_64/decode.h"
+
+#include "tests/support/shell.h"
+
+#include <fcntl.h>
+
+SCRATCH_SUITE(unwind_decode);
+
+// It has hand-written SSE, AVX and AVX-512 as well as compiled code.
+Test(unwind_decode, lengths_agree_with_objdump_on_the_c_library)
+{
+	const char *listing =
+		shell_ok("objcopy -O binary -j .text $(gcc -print-file-name=libc.so.6) text && "
+			 "objdump -D -b binary -m i386:x86-64 -w text | "
+			 "awk -F'\\t' 'NF > 2 {sub(/:/, \"\", $1); print $1, split($2, _, \" \")}'")
+			.out;
+	AUTO_CLOSE int fd = open("text", O_RDONLY);
+	struct code code;
+	code_open(&code, fd, 0);
+	size_t decoded = 0, refused = 0;
+	for (char *rest = (char *)listing; rest[0] && rest[1];) {
+		uint64_t offset = strtoull(rest, &rest, 16), length = strtoull(rest, &rest, 10);
+		struct x86_instruction instruction = x86_decode(&code, offset);
+		refused += instruction.action == X86_INVALID;
+		decoded++;
+		// objdump joins fwait to the instruction after it.
+		if (instruction.action != X86_INVALID && instruction.length != length &&
+		    !code_is(&code, offset, "\x9b"))
+			cr_assert_fail("%d bytes at %#lx, not %lu", instruction.length, offset,
+				       length);
+	}
+	cr_assert(decoded > 100000 && refused < decoded / 1000, "%zu of %zu", refused, decoded);
+}
+#endif
