@@ -1,0 +1,401 @@
+#include "mmap/trace/decoder.h"
+
+#include "base/clock.h"
+#include "base/string_pool.h"
+#include "mmap/trace/columns.h"
+#include "mmap/trace/metadata.h"
+
+// Ids by rank, in the decoder's `ranks`. Its room there is the next power of two.
+struct rank_list {
+	uint32_t start, len;
+};
+
+struct function_sites {
+	struct rank_list frames[ROLES];
+	uint64_t last_offset;
+};
+
+// What a step from a node needs, without a look at its frame.
+struct node_context {
+	uint32_t caller; // A position in `callees`.
+	uint32_t depth;
+};
+
+struct decoder {
+	struct trace_dictionary dictionary;
+	struct string_pool strings;
+	size_t text_size;
+	VEC(struct function_sites) sites;  // By function.
+	VEC(struct rank_list) callees;	   // The root's, then by frame.
+	VEC(struct node_context) contexts; // By node.
+	VEC(uint32_t) ranks;
+	size_t call_count;
+	uint32_t unused_function;
+
+	size_t event_count;
+	struct event_history *events;
+	struct trace_sample previous;
+	uint64_t previous_us;
+
+	struct cursor planes[PLANES];
+	bool failed;
+	VEC(struct trace_sample) samples;
+	VEC(struct trace_branch) branches;
+};
+
+struct decoder *decoder_new(size_t event_count)
+{
+	struct decoder *decoder = NEW(struct decoder);
+	decoder->event_count = event_count;
+	decoder->events = mem_alloc(event_count + 1, sizeof(*decoder->events));
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	free(decoder->dictionary.threads.items);
+	free(decoder->dictionary.files.items);
+	free(decoder->dictionary.functions.items);
+	free(decoder->dictionary.frames.items);
+	free(decoder->dictionary.nodes.items);
+	string_pool_free(&decoder->strings);
+	free(decoder->sites.items);
+	free(decoder->callees.items);
+	free(decoder->contexts.items);
+	free(decoder->ranks.items);
+	free(decoder->events);
+	free(decoder->samples.items);
+	free(decoder->branches.items);
+	free(decoder);
+}
+
+void decoder_restart(struct decoder *decoder)
+{
+	struct trace_dictionary *dictionary = &decoder->dictionary;
+	dictionary->threads.len = dictionary->files.len = dictionary->functions.len = 0;
+	dictionary->frames.len = dictionary->nodes.len = 0;
+	decoder->sites.len = decoder->callees.len = decoder->contexts.len = decoder->ranks.len = 0;
+	string_pool_free(&decoder->strings);
+	decoder->text_size = decoder->call_count = decoder->unused_function = 0;
+	memset(decoder->events, 0, decoder->event_count * sizeof(*decoder->events));
+	decoder->previous = (struct trace_sample){.frame = NO_ID};
+	decoder->previous_us = 0;
+	decoder->failed = false;
+
+	vec_push(&decoder->callees, (struct rank_list){});
+	for (uint32_t root = 0; root < STACK_ENDS; root++) {
+		vec_push(&dictionary->nodes, (struct trace_node){root, NO_ID});
+		vec_push(&decoder->contexts, (struct node_context){});
+	}
+}
+
+// Marks the block as bad unless the condition holds, and gives the condition.
+static inline bool require(struct decoder *decoder, bool condition)
+{
+	if (__builtin_expect(!condition, 0))
+		decoder->failed = true;
+	return condition;
+}
+
+// A column that has run out gives zeros; the planes are checked at the end of the block.
+static inline uint64_t take(struct decoder *decoder, unsigned column)
+{
+	struct cursor *planes = &decoder->planes[first_plane(column)];
+	uint64_t number = cursor_u8(&planes[0]);
+	return number < 0x80 ? number : (number & 0x7f) | cursor_varint(&planes[1]) << 7;
+}
+
+static size_t numbers_left(const struct decoder *decoder, unsigned column)
+{
+	return cursor_left(&decoder->planes[first_plane(column)]);
+}
+
+static bool split_planes(struct decoder *decoder, struct cursor content)
+{
+	uint64_t count = cursor_left(&content) ? cursor_varint(&content) : 0;
+	uint64_t sizes[PLANES] = {};
+	for (uint64_t i = 0; i < count && !content.failed; i++) {
+		uint64_t size = cursor_varint(&content);
+		if (i < PLANES)
+			sizes[i] = size;
+	}
+	for (size_t i = 0; i < PLANES; i++)
+		decoder->planes[i] = cursor_split(&content, sizes[i]);
+	return !content.failed;
+}
+
+static const char *keep_text(struct decoder *decoder, const char *text)
+{
+	decoder->text_size += strlen(text);
+	return require(decoder, decoder->text_size <= MAX_SEGMENT_TEXT)
+		       ? string_pool_keep(&decoder->strings, text)
+		       : "";
+}
+
+static bool has_room(struct decoder *decoder, size_t entries)
+{
+	return require(decoder, entries < MAX_SEGMENT_ENTRIES) && !decoder->failed;
+}
+
+static void take_threads(struct decoder *decoder)
+{
+	struct cursor *in = &decoder->planes[COLUMN_THREADS];
+	__auto_type threads = &decoder->dictionary.threads;
+	while (cursor_left(in) && has_room(decoder, threads->len)) {
+		struct trace_thread thread = {.pid = threads->len ? vec_last(threads).pid : 0};
+		thread.pid += (uint32_t)unzigzag(cursor_varint(in));
+		thread.tid = thread.pid + (uint32_t)unzigzag(cursor_varint(in));
+		strcpy(thread.comm, take_string(in, COMM_SIZE - 1));
+		vec_push(threads, thread);
+	}
+}
+
+static void take_files(struct decoder *decoder)
+{
+	struct cursor *in = &decoder->planes[COLUMN_FILES];
+	while (cursor_left(in) && has_room(decoder, decoder->dictionary.files.len)) {
+		struct trace_file *file = vec_extend(&decoder->dictionary.files, 1);
+		*file = file_decode(in);
+		file->path = keep_text(decoder, file->path);
+	}
+}
+
+static void take_functions(struct decoder *decoder)
+{
+	__auto_type functions = &decoder->dictionary.functions;
+	while (numbers_left(decoder, COLUMN_FUNCTION_FILE) && has_room(decoder, functions->len)) {
+		uint64_t file = take(decoder, COLUMN_FUNCTION_FILE);
+		uint64_t start = (functions->len ? vec_last(functions).start : 0) +
+				 unzigzag(take(decoder, COLUMN_FUNCTION_START));
+		const char *symbol =
+			take_string(&decoder->planes[COLUMN_SYMBOLS], MAX_TRACE_SYMBOL);
+		require(decoder, file < decoder->dictionary.files.len && (*symbol || !start));
+		vec_push(functions, (struct trace_function){(uint32_t)file, start,
+							    keep_text(decoder, symbol)});
+		vec_push(&decoder->sites, (struct function_sites){});
+	}
+}
+
+static void rank_list_add(struct decoder *decoder, struct rank_list *list, uint32_t id)
+{
+	if (!(list->len & (list->len - 1))) {
+		uint32_t *room = vec_extend(&decoder->ranks, MAX(2 * list->len, 1));
+		memcpy(room, decoder->ranks.items + list->start, list->len * sizeof(*room));
+		list->start = (uint32_t)(room - decoder->ranks.items);
+	}
+	decoder->ranks.items[list->start + list->len++] = id;
+}
+
+// Ranks count from 1. This and the steps below give NO_ID if the block is bad.
+static inline uint32_t rank_list_get(const struct decoder *decoder, const struct rank_list *list,
+				     uint64_t rank)
+{
+	return rank <= list->len ? decoder->ranks.items[list->start + rank - 1] : NO_ID;
+}
+
+static uint32_t take_new_callee(struct decoder *decoder, enum frame_role role, uint32_t caller)
+{
+	uint64_t code = take(decoder, step_columns(role) + STEP_FUNCTION);
+	uint64_t function = code ? code - 1 : decoder->unused_function;
+	if (function >= decoder->sites.len || !has_room(decoder, decoder->call_count++))
+		return NO_ID;
+	decoder->unused_function = MAX(decoder->unused_function, (uint32_t)function + 1);
+	rank_list_add(decoder, &decoder->callees.items[caller], (uint32_t)function);
+	return (uint32_t)function;
+}
+
+static uint32_t take_new_frame(struct decoder *decoder, enum frame_role role, uint32_t id)
+{
+	uint32_t frame = (uint32_t)decoder->dictionary.frames.len;
+	if (!has_room(decoder, frame))
+		return NO_ID;
+	const struct trace_function *function = &decoder->dictionary.functions.items[id];
+	struct function_sites *sites = &decoder->sites.items[id];
+	uint64_t code = take(decoder, step_columns(role) + STEP_OFFSET);
+	sites->last_offset =
+		*function->symbol ? function->start + code : sites->last_offset + unzigzag(code);
+	vec_push(&decoder->dictionary.frames, (struct trace_frame){id, sites->last_offset});
+	vec_push(&decoder->callees, (struct rank_list){});
+	rank_list_add(decoder, &sites->frames[role], frame);
+	return frame;
+}
+
+// `caller` is the frame before plus one, or 0 at the root.
+static inline __attribute__((always_inline)) uint32_t
+take_step(struct decoder *decoder, enum frame_role role, uint32_t caller)
+{
+	uint64_t rank = take(decoder, step_columns(role) + STEP_CALLEE);
+	uint32_t function = rank ? rank_list_get(decoder, &decoder->callees.items[caller], rank)
+				 : take_new_callee(decoder, role, caller);
+	if (function == NO_ID)
+		return NO_ID;
+	rank = take(decoder, step_columns(role) + STEP_SITE);
+	return rank ? rank_list_get(decoder, &decoder->sites.items[function].frames[role], rank)
+		    : take_new_frame(decoder, role, function);
+}
+
+static inline uint32_t node_from_stored(const struct decoder *decoder, uint64_t stored)
+{
+	// A reason that a later writer added still means that the stack is not whole.
+	if (stored < STORED_ROOTS)
+		return stored < STACK_ENDS ? (uint32_t)stored : STACK_NO_RULE;
+	uint64_t node = stored - STORED_ROOTS + STACK_ENDS;
+	return node < decoder->contexts.len ? (uint32_t)node : NO_ID;
+}
+
+static uint32_t take_new_nodes(struct decoder *decoder, uint32_t node, uint64_t count)
+{
+	__auto_type nodes = &decoder->dictionary.nodes;
+	uint64_t climb = take(decoder, COLUMN_CLIMB);
+	if (!climb)
+		node = node_from_stored(decoder, take(decoder, COLUMN_PARENT));
+	if (node == NO_ID || climb > MAX_CLIMB + 1)
+		return NO_ID;
+	for (; climb > 1; climb--)
+		node = nodes->items[node].parent;
+
+	struct node_context context = decoder->contexts.items[node];
+	if (count >= MAX_STACK_FRAMES - context.depth || !has_room(decoder, nodes->len + count))
+		return NO_ID;
+	for (; count; count--) {
+		uint32_t frame = take_step(decoder, ROLE_CALLER, context.caller);
+		if (frame == NO_ID)
+			return NO_ID;
+		context = (struct node_context){frame + 1, context.depth + 1};
+		vec_push(&decoder->contexts, context);
+		vec_push(nodes, (struct trace_node){node, frame});
+		node = (uint32_t)nodes->len - 1;
+	}
+	return node;
+}
+
+static inline void take_stack(struct decoder *decoder, struct trace_sample *sample)
+{
+	uint64_t growth = take(decoder, COLUMN_GROWTH), code;
+	if (growth)
+		sample->callers = take_new_nodes(decoder, sample->callers, growth);
+	else if ((code = take(decoder, COLUMN_NODE)))
+		sample->callers = node_from_stored(decoder, code - 1);
+	sample->frame = sample->callers == NO_ID
+				? NO_ID
+				: take_step(decoder, ROLE_POINT,
+					    decoder->contexts.items[sample->callers].caller);
+}
+
+static bool take_changes(struct decoder *decoder, uint64_t flags, struct trace_sample *sample)
+{
+	uint64_t event = flags & SAMPLE_NEW_EVENT ? take(decoder, COLUMN_EVENT) : sample->event;
+	uint64_t cpu = flags & SAMPLE_NEW_CPU ? take(decoder, COLUMN_CPU) : sample->cpu;
+	uint64_t thread = sample->thread;
+	if (flags & SAMPLE_NEW_THREAD)
+		thread += unzigzag(take(decoder, COLUMN_THREAD));
+	if (event >= decoder->event_count || cpu > UINT16_MAX ||
+	    thread >= decoder->dictionary.threads.len)
+		return false;
+	struct event_history *history = &decoder->events[event];
+	if (flags & SAMPLE_NEW_PERIOD)
+		history->period += unzigzag(take(decoder, COLUMN_PERIOD));
+	if (flags & SAMPLE_NEW_INTERVAL)
+		history->interval_us = take(decoder, COLUMN_INTERVAL);
+	sample->event = (uint16_t)event;
+	sample->cpu = (uint16_t)cpu;
+	sample->thread = (uint32_t)thread;
+	sample->period = history->period;
+	return true;
+}
+
+static bool take_extras(struct decoder *decoder, uint64_t flags, struct trace_sample *sample)
+{
+	if (flags & SAMPLE_TEXT)
+		sample->text = take_string(&decoder->planes[COLUMN_TEXTS], MAX_SAMPLE_TEXT);
+	uint64_t count = flags & SAMPLE_BRANCHES ? take(decoder, COLUMN_BRANCH_COUNT) : 0;
+	if (count > MAX_BRANCHES || decoder->branches.len + count > MAX_BLOCK_BRANCHES)
+		return false;
+	sample->first_branch = (uint32_t)decoder->branches.len;
+	sample->branch_count = (uint32_t)count;
+	for (struct trace_branch branch = {.to = sample->frame}; count; count--) {
+		branch.from = take_step(decoder, ROLE_POINT, branch.to + 1);
+		if (branch.from == NO_ID)
+			return false;
+		branch.to = take_step(decoder, ROLE_POINT, branch.from + 1);
+		if (branch.to == NO_ID)
+			return false;
+		vec_push(&decoder->branches, branch);
+	}
+	return true;
+}
+
+static bool take_samples(struct decoder *decoder, uint64_t from_ns, uint64_t to_ns)
+{
+	size_t count = numbers_left(decoder, COLUMN_FLAGS);
+	if (count > MAX_BLOCK_SAMPLES ||
+	    (count && (!decoder->event_count || !decoder->dictionary.threads.len)))
+		return false;
+	decoder->samples.len = decoder->branches.len = 0;
+	struct trace_sample *out = vec_reserve(&decoder->samples, count);
+	struct trace_sample *sample = &decoder->previous;
+	uint64_t time_us = decoder->previous_us;
+	for (; count; count--) {
+		uint64_t flags = take(decoder, COLUMN_FLAGS);
+		if (flags && !take_changes(decoder, flags, sample))
+			return false;
+		struct event_history *event = &decoder->events[sample->event];
+		if (!(flags & SAMPLE_REPEATS)) {
+			time_us = expected_time_us(event, time_us) +
+				  unzigzag(take(decoder, COLUMN_TIME));
+			take_stack(decoder, sample);
+		}
+		if (sample->frame == NO_ID || time_us > UINT64_MAX / NS_PER_US)
+			return false;
+		event->time_us = time_us;
+		*out = (struct trace_sample){
+			.time_ns = time_us * NS_PER_US,
+			.period = sample->period,
+			.thread = sample->thread,
+			.frame = sample->frame,
+			.callers = sample->callers,
+			.event = sample->event,
+			.cpu = sample->cpu,
+		};
+		if (flags & (SAMPLE_TEXT | SAMPLE_BRANCHES) && !take_extras(decoder, flags, out))
+			return false;
+		out += out->time_ns >= from_ns && out->time_ns <= to_ns;
+	}
+	decoder->previous_us = time_us;
+	decoder->samples.len = (size_t)(out - decoder->samples.items);
+	return true;
+}
+
+static struct trace_losses take_losses(struct cursor *in)
+{
+	struct trace_losses losses = {};
+	if (cursor_left(in)) {
+		losses.samples = cursor_varint(in);
+		losses.process_records = cursor_varint(in);
+		losses.throttles = cursor_varint(in);
+		losses.throttled_ns = cursor_varint(in);
+	}
+	return losses;
+}
+
+bool decoder_decode(struct decoder *decoder, struct cursor content, uint64_t from_ns,
+		    uint64_t to_ns, struct trace_block *block)
+{
+	if (!split_planes(decoder, content))
+		return false;
+	block->losses = take_losses(&decoder->planes[COLUMN_LOSSES]);
+	take_threads(decoder);
+	take_files(decoder);
+	take_functions(decoder);
+	if (decoder->failed || !take_samples(decoder, from_ns, to_ns))
+		return false;
+	for (size_t i = 0; i < PLANES; i++)
+		require(decoder, !decoder->planes[i].failed);
+	block->dictionary = &decoder->dictionary;
+	block->samples = decoder->samples.items;
+	block->sample_count = decoder->samples.len;
+	block->branches = decoder->branches.items;
+	return !decoder->failed;
+}

@@ -1,0 +1,225 @@
+#include "mmap/trace/store.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+
+// Padding is a header and the start of a skippable frame, whose size has 32 bits.
+#define SKIPPABLE_HEADER_SIZE 8
+#define PADDING_SIZE (HEADER_SIZE + SKIPPABLE_HEADER_SIZE)
+#define PADDING_STRIDE (UINT64_C(1) << 30)
+
+static uint64_t capacity(const struct store *store)
+{
+	return store->ring_size - store->start_size;
+}
+
+static struct segment_start oldest(const struct store *store)
+{
+	return store->segments.len ? store->segments.items[0]
+				   : (struct segment_start){.sequence = FIRST_SEQUENCE};
+}
+
+static void add_header(const struct store *store, struct record_header header, struct buffer *out)
+{
+	header.trace_id = store->trace_id;
+	header.oldest = oldest(store).sequence;
+	record_header_seal(&header);
+	buffer_add(out, &header, HEADER_SIZE);
+}
+
+static void add_record(const struct store *store, const struct record *record, uint64_t sequence,
+		       struct buffer *out)
+{
+	struct record_header header = record->header;
+	header.sequence = sequence;
+	add_header(store, header, out);
+	buffer_add(out, record->payload.items, record->payload.len);
+}
+
+// Adds what makes readers, zstd among them, pass over `size` bytes from here.
+static void add_padding(struct store *store, uint64_t size)
+{
+	struct record_header header = {.kind = RECORD_PADDING,
+				       .payload_size = (uint32_t)(size - HEADER_SIZE)};
+	add_header(store, header, &store->bytes);
+	buffer_add_uint(&store->bytes, ZSTD_MAGIC_SKIPPABLE_START, 4);
+	buffer_add_uint(&store->bytes, size - PADDING_SIZE, 4);
+}
+
+// Where padding at `position` must end: at the next record that stays, or at the file's end.
+static uint64_t padding_end(const struct store *store, uint64_t position)
+{
+	uint64_t lap = capacity(store), stride = roundup(position + PADDING_SIZE, PADDING_STRIDE);
+	if (stride + PADDING_SIZE <= lap)
+		return stride;
+	return MIN(oldest(store).position + lap, (position / lap + 1) * lap);
+}
+
+static void write_bytes(struct store *store, uint64_t offset)
+{
+	if (!store->errnum &&
+	    ((store->ring_size && lseek(store->fd, (off_t)offset, SEEK_SET) < 0) ||
+	     !file_write_all(store->fd, store->bytes.items, store->bytes.len)))
+		store->errnum = errno;
+	store->bytes.len = 0;
+}
+
+static struct error *explain(struct error *error)
+{
+	switch (error->errnum) {
+	case ENOSPC:
+	case EDQUOT:
+		return error_hint(error, "free some space, or choose another place with -o");
+	case EFBIG:
+		return error_hint(error, "raise 'ulimit -f', or stay below it with --ring SIZE");
+	case EPIPE:
+		return error_hint(error, "the program that was reading it has ended");
+	default:
+		return error;
+	}
+}
+
+struct error *store_error(const struct store *store)
+{
+	return store->errnum ? explain(error_os(store->errnum, "cannot write the trace")) : NULL;
+}
+
+static struct error *reserve_ring(const struct store *store)
+{
+	struct stat status;
+	if (fstat(store->fd, &status) || !S_ISREG(status.st_mode) ||
+	    fcntl(store->fd, F_GETFL) & O_APPEND)
+		return error_hint(error_new("a ring needs a regular file that it can overwrite"),
+				  "name one with -o FILE");
+	int errnum = store->ring_size > INT64_MAX
+			     ? EFBIG
+			     : posix_fallocate(store->fd, 0, (off_t)store->ring_size);
+	if (!errnum)
+		return NULL;
+	// A reservation that failed half way would leave the disk full.
+	(void)!ftruncate(store->fd, 0);
+	return explain(error_os(errnum, "cannot reserve %s for the ring",
+				format_size(store->ring_size).text));
+}
+
+struct error *store_open(struct store *store, int fd, uint64_t ring_size,
+			 const struct record *start)
+{
+	*store = (struct store){
+		.fd = fd,
+		.trace_id = (uint32_t)clock_ns(CLOCK_REALTIME),
+		.ring_size = ring_size,
+		.start_size = HEADER_SIZE + start->payload.len,
+		.next_sequence = FIRST_SEQUENCE,
+	};
+	(void)!getrandom(&store->trace_id, sizeof(store->trace_id), GRND_NONBLOCK);
+	if (ring_size)
+		TRY(reserve_ring(store));
+	add_record(store, start, 0, &store->bytes);
+	write_bytes(store, 0);
+	for (uint64_t at = 0; ring_size && at < capacity(store); at = padding_end(store, at)) {
+		add_padding(store, padding_end(store, at) - at);
+		write_bytes(store, store->start_size + at);
+	}
+	return store_error(store);
+}
+
+void store_close(struct store *store)
+{
+	vec_free(&store->segments);
+	buffer_free(&store->bytes);
+}
+
+// Moves the head to where `size` bytes and padding fit, and gives up the segments that lie there.
+static void make_room(struct store *store, uint64_t size)
+{
+	uint64_t lap = capacity(store), needed = size + PADDING_SIZE;
+	if (store->head % lap + needed > lap) {
+		store->lap_used = store->head % lap;
+		store->head = roundup(store->head, lap);
+	}
+	struct segment_start *segments = store->segments.items;
+	while (store->segments.len && segments[0].position + lap < store->head + needed)
+		memmove(segments, segments + 1, --store->segments.len * sizeof(*segments));
+}
+
+void store_append(struct store *store, const struct record *record)
+{
+	uint64_t size = HEADER_SIZE + record->payload.len;
+	if (store->errnum)
+		return;
+	if (store->ring_size)
+		make_room(store, size);
+	uint32_t segment = record->header.segment;
+	if (!store->segments.len ||
+	    (store->ring_size && vec_last(&store->segments).segment != segment))
+		vec_push(&store->segments,
+			 (struct segment_start){store->head, store->next_sequence, segment});
+
+	// One write, header first: whoever sees that old records are gone can also see why.
+	add_record(store, record, store->next_sequence++, &store->bytes);
+	uint64_t end = store->head + size;
+	if (store->ring_size)
+		add_padding(store, padding_end(store, end) - end);
+	write_bytes(store,
+		    store->ring_size ? store->start_size + store->head % capacity(store) : 0);
+	if (!store->errnum)
+		store->head = end;
+}
+
+uint32_t store_oldest_segment(const struct store *store)
+{
+	return oldest(store).segment;
+}
+
+uint64_t store_file_size(const struct store *store)
+{
+	return store->ring_size ? store->ring_size : store->start_size + store->head;
+}
+
+// `from` and `to` count from the end of the start record.
+static bool copy_range(const struct store *store, int fd, uint64_t from, uint64_t to)
+{
+	off_t at = (off_t)(store->start_size + from), end = (off_t)(store->start_size + to);
+	while (at < end) {
+		ssize_t copied = copy_file_range(store->fd, &at, fd, NULL, (size_t)(end - at), 0);
+		if (copied < 0 && errno == EXDEV)
+			copied = sendfile(fd, store->fd, &at, (size_t)(end - at));
+		if (!copied)
+			errno = ENODATA;
+		if (copied <= 0 && errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+static bool copy_segments(const struct store *store, int fd)
+{
+	if (!store->ring_size)
+		return copy_range(store, fd, 0, store->head);
+	uint64_t lap = capacity(store), from = oldest(store).position;
+	if (from / lap == store->head / lap)
+		return copy_range(store, fd, from % lap, store->head % lap);
+	return copy_range(store, fd, from % lap, store->lap_used) &&
+	       copy_range(store, fd, 0, store->head % lap);
+}
+
+struct error *store_copy(const struct store *store, int fd, const struct record *start,
+			 const struct record *ending)
+{
+	if (lseek(store->fd, 0, SEEK_CUR) < 0)
+		return error_new("a trace that goes to a pipe cannot be copied");
+	AUTO_BUFFER before = {};
+	AUTO_BUFFER after = {};
+	add_record(store, start, 0, &before);
+	add_record(store, ending, store->next_sequence, &after);
+	if (file_write_all(fd, before.items, before.len) && copy_segments(store, fd) &&
+	    file_write_all(fd, after.items, after.len))
+		return NULL;
+	return explain(error_os(errno, "cannot copy the trace"));
+}
