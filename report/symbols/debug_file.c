@@ -53,7 +53,7 @@ static struct elf_file *open_in_root(int root_fd, const char *path)
 	if (place < 0)
 		return NULL;
 	AUTO_FREE char *link = str_printf("/proc/self/fd/%d", place);
-	return elf_file_adopt(file_open_regular(AT_FDCWD, link, 0, NULL), NULL);
+	return elf_file_adopt(file_open_regular(AT_FDCWD, link, 0, NULL));
 }
 
 // Takes `owned_path`.
@@ -71,6 +71,12 @@ static struct elf_file *try_roots(const struct debug_roots *roots, const struct 
 	return file ?: keep_if_right(elf_file_open(path), wish);
 }
 
+struct elf_file *find_at_path(const struct debug_roots *roots, const char *path,
+			      const struct build_id *id, image_test *wanted)
+{
+	return try_roots(roots, &(struct wish){.id = *id, .wanted = wanted}, str_copy(path));
+}
+
 struct elf_file *find_by_build_id(const struct debug_roots *roots, const struct build_id *id,
 				  image_test *wanted)
 {
@@ -82,7 +88,7 @@ struct elf_file *find_by_build_id(const struct debug_roots *roots, const struct 
 	struct elf_file *file = try_roots(roots, &wish, str_printf(DEBUG_FOLDER "/%s.debug", stem));
 	file = file ?: try_roots(roots, &wish, str_printf(DEBUG_FOLDER "/%s", stem));
 
-	static const char *const in_perf_cache[] = {"debug", "elf", "vdso"};
+	static const char *const in_perf_cache[] = {"debug", "elf"};
 	const char *home = getenv("HOME");
 	for (size_t i = 0; home && !file && i < ARRAY_LEN(in_perf_cache); i++) {
 		AUTO_FREE char *path = str_printf("%s/.debug/%s/%s", home, stem, in_perf_cache[i]);
@@ -134,5 +140,5 @@ struct elf_file *open_mini_debug_info(const struct image *binary)
 		if (!file_write_all(fd, chunk, sizeof(chunk) - stream.avail_out))
 			return NULL;
 	}
-	return state == LZMA_STREAM_END ? elf_file_adopt(TAKE_FD(fd), NULL) : NULL;
+	return state == LZMA_STREAM_END ? elf_file_adopt(TAKE_FD(fd)) : NULL;
 }

@@ -11,6 +11,9 @@ struct debug_roots {
 // Says whether a file of the right identity has what the caller is after.
 typedef bool image_test(const struct image *image);
 
+// Each gives NULL unless it finds a file with the right build id or checksum.
+struct elf_file *find_at_path(const struct debug_roots *roots, const char *path,
+			      const struct build_id *id, image_test *wanted);
 // Looks in /usr/lib/debug/.build-id and in perf's ~/.debug.
 struct elf_file *find_by_build_id(const struct debug_roots *roots, const struct build_id *id,
 				  image_test *wanted);

@@ -1,23 +1,29 @@
 #include "report/symbols/elf_file.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <zstd.h>
 
 #define MAX_SECTION_SIZE (1 << 30)
+#define COMPRESSED_BY_ZSTD 2
 
-struct elf_file *elf_file_adopt(int fd, const char *path)
+struct elf_file *elf_file_adopt(int fd)
 {
 	if (fd < 0)
 		return NULL;
 	AUTO(elf_file) *file = NEW(struct elf_file);
-	*file = (struct elf_file){fd, image_open(fd), path ? str_copy(path) : NULL};
+	struct stat status = {};
+	fstat(fd, &status);
+	*file = (struct elf_file){fd, image_open(fd), (uint64_t)status.st_size, status.st_ino,
+				  .modified_ns = timespec_ns(status.st_mtim)};
 	return file->image ? TAKE(file) : NULL;
 }
 
 struct elf_file *elf_file_open(const char *path)
 {
-	return elf_file_adopt(file_open_regular(AT_FDCWD, path, 0, NULL), path);
+	return elf_file_adopt(file_open_regular(AT_FDCWD, path, 0, NULL));
 }
 
 void elf_file_free(struct elf_file *file)
@@ -26,8 +32,39 @@ void elf_file_free(struct elf_file *file)
 		return;
 	image_free(file->image);
 	close(file->fd);
-	free(file->path);
+	vec_for(bytes, &file->unpacked)
+		free(*bytes);
+	vec_free(&file->unpacked);
 	free(file);
+}
+
+bool elf_file_unchanged(const struct elf_file *file)
+{
+	struct stat status;
+	return !fstat(file->fd, &status) && (uint64_t)status.st_size == file->size &&
+	       timespec_ns(status.st_mtim) == file->modified_ns;
+}
+
+void elf_file_unpack_zstd(struct elf_file *file)
+{
+	Elf *elf = file->image->elf;
+	size_t prefix = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));) {
+		GElf_Shdr header;
+		GElf_Chdr packed;
+		if (!gelf_getshdr(at, &header) || !gelf_getchdr(at, &packed) ||
+		    packed.ch_type != COMPRESSED_BY_ZSTD || packed.ch_size > MAX_SECTION_SIZE)
+			continue;
+		Elf_Data *data = elf_getdata(at, NULL);
+		AUTO_FREE void *bytes = mem_alloc(packed.ch_size + 1, 1);
+		if (ZSTD_decompress(bytes, packed.ch_size, (char *)data->d_buf + prefix,
+				    data->d_size - prefix) != packed.ch_size)
+			continue;
+		*data = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, packed.ch_size, .d_align = 1};
+		vec_push(&file->unpacked, TAKE(bytes));
+		header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+		gelf_update_shdr(at, &header);
+	}
 }
 
 Elf_Data *section_data(Elf_Scn *section)

@@ -6,15 +6,21 @@
 struct elf_file {
 	int fd;
 	struct image *image;
-	char *path; // Where it was found; NULL if it has no place among our files.
+	uint64_t size, inode, modified_ns; // When it was opened.
+	VEC(void *) unpacked;
 };
 
-// Takes `fd`, which may be -1. NULL if it is not ELF. `path` may be NULL.
-struct elf_file *elf_file_adopt(int fd, const char *path);
+// Takes `fd`, which may be -1. NULL if it is not ELF.
+struct elf_file *elf_file_adopt(int fd);
 // Opens nothing but a regular file.
 struct elf_file *elf_file_open(const char *path);
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(elf_file)
+
+// False once it has been rewritten in place.
+bool elf_file_unchanged(const struct elf_file *file);
+// Uncompresses the sections that use zstd, which libelf before 0.189 cannot.
+void elf_file_unpack_zstd(struct elf_file *file);
 
 // Uncompressed, and kept as long as the image. NULL if `section` is, or is unreadable or too large.
 Elf_Data *section_data(Elf_Scn *section);

@@ -17,8 +17,8 @@ enum source_status {
 
 struct source_file;
 
-// Never NULL: a file that is missing or has changed answers nothing. DWARF is loaded, and
-// debuginfod asked if DEBUGINFOD_URLS is set, only when a question needs it.
+// Never NULL: a file that is missing or has changed answers nothing. DWARF is loaded only when a
+// question needs it. If DEBUGINFOD_URLS is set, what the disk lacks is downloaded.
 struct source_file *source_file_open(const struct source_search *search, const char *path,
 				     const struct file_identity *identity);
 void source_file_free(struct source_file *file);
