@@ -4,6 +4,8 @@
 
 // clang-format off
 #define COMMANDS(X) \
+	X(list, "show the events of this machine") \
+	X(explain, "show what an event string means") \
 	/* end */
 // clang-format on
 

@@ -173,6 +173,20 @@ static void set_value(struct format_values *values, const struct pmu_format *for
 	vec_push(values, (struct format_value){format, value});
 }
 
+static void note_term(struct event *event, const struct format_value *set, bool from_alias)
+{
+	vec_for(term, &event->terms) {
+		if (!strcmp(term->name, set->format->name)) {
+			term->value = set->value;
+			term->from_alias = from_alias;
+			return;
+		}
+	}
+	vec_push(&event->terms,
+		 (struct event_term){str_copy(set->format->name), str_copy(set->format->bits),
+				     set->value, from_alias});
+}
+
 // Whole words first and formats on top, so that the order of different terms does not matter.
 static struct error *apply_layer(struct encoder *encoder, const struct term_list *terms,
 				 bool from_alias)
@@ -203,9 +217,7 @@ static struct error *apply_layer(struct encoder *encoder, const struct term_list
 		format_clear(&event->attr, &set->format->mask);
 	vec_for(set, &values) {
 		format_deposit(&event->attr, &set->format->mask, set->value);
-		vec_push(&event->terms,
-			 (struct event_term){str_copy(set->format->name),
-					     str_copy(set->format->bits), set->value, from_alias});
+		note_term(event, set, from_alias);
 	}
 	return NULL;
 }

@@ -79,7 +79,7 @@ static struct error *add_user_name(struct builder *builder, struct user_name *na
 	size_t first = builder->list->len;
 	struct error *error = add_source(builder, &name->source, around);
 	user_name_leave(names, name);
-	if (error && is_arithmetic(name->source.text))
+	if (error && user_name_is_metric(names, name))
 		return error_hint(error, "if '%s' is a metric, ask for it with -M %s", name->name,
 				  name->name);
 	if (error)
@@ -181,8 +181,8 @@ static struct error *add_source(struct builder *builder, const struct source *so
 	return NULL;
 }
 
-struct error *event_list_parse_source(struct event_list *list, const struct source *source,
-				      struct machine_names *machine)
+struct error *event_list_parse_on(struct event_list *list, const struct source *source,
+				  struct machine_names *machine)
 {
 	size_t before = list->len;
 	struct error *error =
@@ -195,5 +195,5 @@ struct error *event_list_parse_source(struct event_list *list, const struct sour
 struct error *event_list_parse(struct event_list *list, const char *text)
 {
 	CLEANUP(machine_names_free) struct machine_names machine = {};
-	return event_list_parse_source(list, &(struct source){.text = text}, &machine);
+	return event_list_parse_on(list, &(struct source){.text = text}, &machine);
 }

@@ -1,5 +1,6 @@
 #include "parse/head.h"
 
+#include "parse/builtin_terms.h"
 #include "parse/encode.h"
 #include "parse/generic.h"
 #include "parse/modifiers.h"
@@ -185,7 +186,11 @@ static struct error *add_portable(const struct head *head)
 	struct generic_event generic;
 	if (named && generic_find(named->name.text, &generic)) {
 		struct error *error = add_generic(head, generic.type, generic.config, &others);
-		return error ? error_prefix(error, "no PMU is called 'cpu' here") : NULL;
+		vec_for(term, &others) {
+			if (error && !builtin_term_find(term->name.text))
+				return error_prefix(error, "no PMU is called 'cpu' here");
+		}
+		return error;
 	}
 	struct error *error = error_at(&head->syntax->first, "no PMU is called 'cpu' here");
 	struct suggestion suggestion = {};

@@ -1,19 +1,6 @@
 // What the head of one event stands for on this machine.
 #pragma once
-#include "parse/pmu.h"
-#include "parse/user_names.h"
-
-// What was read while parsing. Zeroed means nothing yet.
-struct machine_names {
-	struct pmu_set pmus;
-	struct user_names user;
-};
-
-void machine_names_free(struct machine_names *machine);
-
-// As event_list_parse, for text from anywhere, and without reading the same files again.
-MUST_USE struct error *event_list_parse_source(struct event_list *list, const struct source *source,
-					       struct machine_names *machine);
+#include "parse/machine.h"
 
 // Whether the word is a hardware, software or cache name or a raw code.
 bool head_is_built_in(const char *word);

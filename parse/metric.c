@@ -13,7 +13,7 @@
 #define STACK_SIZE (2 * (MAX_NESTING + 2))
 
 struct compiler {
-	struct machine_names machine;
+	struct machine_names *machine;
 	struct event_list *events;
 	struct buffer program;
 	unsigned nesting;
@@ -65,7 +65,8 @@ static bool read_number(const char *text, size_t length, double *ret)
 {
 	char *end;
 	*ret = strtod(text, &end);
-	return length && end == text + length && strspn(text, "0123456789.eE+-") >= length;
+	// strtod would take inf and nan too, which may be names.
+	return end == text + length && strspn(text, "+-.0123456789");
 }
 
 static void emit_count(struct compiler *compiler, size_t event, bool add)
@@ -87,11 +88,12 @@ static bool emit_labelled(struct compiler *compiler, const char *word)
 	return found;
 }
 
-// The event without what only says how it is sampled, scheduled or shown.
+// The event without what only says how it is sampled, scheduled or shown. It owns nothing.
 static struct event what_is_counted(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr.fields;
-	struct event counted = {.attr.words = {}, .cpu = event->cpu};
+	struct event counted = {
+		.attr.words = {}, .cpu = event->cpu, .pmu = event->pmu, .cpus = event->cpus};
 	counted.attr.fields = (struct perf_event_attr){
 		.type = attr->type,
 		.config = attr->config,
@@ -125,19 +127,23 @@ static bool serves(const struct event *event, const struct event *operand)
 	return !strcmp(wanted, whole) || !strcmp(wanted, plain);
 }
 
+// For an operand that may hold an operator.
+static struct error *hint_at_blanks(struct error *error)
+{
+	if (!error->hint)
+		return error_hint(error, SYNTAX_HINT);
+	return error_hint(error, "%s\nin a metric, " SYNTAX_HINT, error->hint);
+}
+
 // An operand that stands for several events, as on a hybrid machine, is their sum.
 static struct error *compile_events(struct compiler *compiler, const struct token *operand)
 {
 	CLEANUP(event_list_free) struct event_list parsed = {};
 	struct source source = *operand->source;
 	source.text = operand->text;
-	struct error *error = event_list_parse_source(&parsed, &source, &compiler->machine);
-	if (error && strpbrk(operand->text, "+-*/") &&
-	    !starts_with(error->hint ? error->hint : "", "did you"))
-		return error_hint(error, "%s%sin a metric, " SYNTAX_HINT,
-				  error->hint ? error->hint : "", error->hint ? "\n" : "");
+	struct error *error = event_list_parse_on(&parsed, &source, compiler->machine);
 	if (error)
-		return error;
+		return strpbrk(operand->text, "+-*/") ? hint_at_blanks(error) : error;
 	struct event_list *events = compiler->events;
 	vec_for(event, &parsed) {
 		if (event->leader != NO_LEADER)
@@ -168,21 +174,10 @@ static struct error *compile_whole(struct compiler *compiler, const struct sourc
 static struct error *compile_named(struct compiler *compiler, struct user_name *name,
 				   const struct token *use)
 {
-	TRY(user_name_enter(&compiler->machine.user, name, use));
+	TRY(user_name_enter(&compiler->machine->user, name, use));
 	struct error *error = compile_whole(compiler, &name->source, 0);
-	user_name_leave(&compiler->machine.user, name);
+	user_name_leave(&compiler->machine->user, name);
 	return error;
-}
-
-// Whether the name is a metric's, directly or as another name for one.
-static bool names_metric(struct user_names *names, const struct user_name *name)
-{
-	for (unsigned depth = 0; name && depth < MAX_NAME_DEPTH; depth++) {
-		if (is_arithmetic(name->source.text))
-			return true;
-		name = user_names_find(names, name->source.text);
-	}
-	return false;
 }
 
 static struct error *compile_operand(struct compiler *compiler, struct scanner *scanner)
@@ -203,8 +198,8 @@ static struct error *compile_operand(struct compiler *compiler, struct scanner *
 	}
 	if (emit_labelled(compiler, word))
 		return NULL;
-	struct user_name *name = user_names_find(&compiler->machine.user, word);
-	if (!head_is_built_in(word) && names_metric(&compiler->machine.user, name))
+	struct user_name *name = user_names_find(&compiler->machine->user, word);
+	if (!head_is_built_in(word) && user_name_is_metric(&compiler->machine->user, name))
 		return compile_named(compiler, name, &token);
 	return compile_events(compiler, &token);
 }
@@ -252,7 +247,7 @@ static struct error *compile_sum(struct compiler *compiler, struct scanner *scan
 
 static struct error *compile_from_file(struct compiler *compiler, const struct token *use)
 {
-	struct user_names *names = &compiler->machine.user;
+	struct user_names *names = &compiler->machine->user;
 	struct user_name *name = user_names_find(names, use->text);
 	if (name)
 		return compile_named(compiler, name, use);
@@ -281,8 +276,8 @@ static struct error *compile(struct compiler *compiler, const struct token *name
 			  "write it like 'ipc=instructions / cycles'");
 }
 
-struct error *metric_list_parse(struct metric_list *list, const char *text,
-				struct event_list *events)
+struct error *metric_list_parse_on(struct metric_list *list, const char *text,
+				   struct event_list *events, struct machine_names *machine)
 {
 	size_t start = strspn(text, BLANKS), length = word_length(text + start);
 	AUTO_FREE char *word = str_copy_n(text + start, length);
@@ -293,9 +288,8 @@ struct error *metric_list_parse(struct metric_list *list, const char *text,
 					  "give each its own name");
 	}
 	size_t before = events->len;
-	struct compiler compiler = {.events = events};
+	struct compiler compiler = {.machine = machine, .events = events};
 	struct error *error = compile(&compiler, &name);
-	machine_names_free(&compiler.machine);
 	if (error) {
 		buffer_free(&compiler.program);
 		event_list_truncate(events, before);
@@ -306,12 +300,35 @@ struct error *metric_list_parse(struct metric_list *list, const char *text,
 	return NULL;
 }
 
+static void drop_metrics(struct metric_list *list, size_t first)
+{
+	for (; list->len > first; list->len--) {
+		free(vec_last(list).name);
+		free(vec_last(list).program);
+	}
+}
+
+struct error *metric_list_parse(struct metric_list *list, const char *text,
+				struct event_list *events)
+{
+	CLEANUP(machine_names_free) struct machine_names machine = {};
+	size_t metrics_before = list->len, events_before = events->len;
+	AUTO_FREE char *copy = str_copy(text);
+	// As in perf, names alone may be listed between commas.
+	const char *separator = strchr(text, '=') ? "" : ",";
+	struct error *error = NULL;
+	for (char *left = copy; left && !error;)
+		error = metric_list_parse_on(list, strsep(&left, separator), events, &machine);
+	if (error) {
+		drop_metrics(list, metrics_before);
+		event_list_truncate(events, events_before);
+	}
+	return error;
+}
+
 void metric_list_free(struct metric_list *list)
 {
-	vec_for(metric, list) {
-		free(metric->name);
-		free(metric->program);
-	}
+	drop_metrics(list, 0);
 	vec_free(list);
 }
 

@@ -15,8 +15,9 @@ struct metric_list {
 	size_t len, capacity;
 };
 
-// Appends the metric of one -M argument: NAME=EXPRESSION, or a name from the user's file.
-// Operands that `events` lacks are appended to it.
+// Appends the metric of one -M argument: NAME=EXPRESSION, or names from the user's file
+// between commas. Operands that `events` lacks are appended to it. On failure both lists are as
+// they were.
 MUST_USE struct error *metric_list_parse(struct metric_list *list, const char *text,
 					 struct event_list *events);
 void metric_list_free(struct metric_list *list);

@@ -10,11 +10,18 @@ static bool is_breakpoint(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type;
 }
 
+// Ends in the slash or comma that terms follow.
 static void add_head(struct buffer *out, const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr.fields;
 	// On a hybrid machine, whose core PMUs list their CPUs, rNNN would mean all of them.
-	if (attr->type == PERF_TYPE_RAW && !event->cpus.len)
+	bool needs_pmu =
+		attr->type == PERF_TYPE_RAW ? event->cpus.len : attr->type >= PERF_TYPE_MAX;
+	if (event->pmu && needs_pmu) {
+		buffer_printf(out, "%s/r%llx,", event->pmu, attr->config);
+		return;
+	}
+	if (attr->type == PERF_TYPE_RAW)
 		buffer_printf(out, "r%llx", attr->config);
 	else if (is_breakpoint(attr))
 		buffer_printf(out, "mem:0x%llx/%llu:%s%s%s", attr->bp_addr, attr->bp_len,
@@ -23,6 +30,7 @@ static void add_head(struct buffer *out, const struct event *event)
 			      attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
 	else
 		buffer_printf(out, "%u:0x%llx", attr->type, attr->config);
+	buffer_add_char(out, '/');
 }
 
 static void add_word(struct buffer *out, const char *term, unsigned long long value)
@@ -103,10 +111,8 @@ char *event_spell(const struct event *event)
 {
 	struct buffer out = {};
 	add_head(&out, event);
-	buffer_add_char(&out, '/');
-	size_t before_terms = out.len;
 	add_terms(&out, event);
-	vec_last(&out) = out.len == before_terms ? ':' : '/';
+	vec_last(&out) = vec_last(&out) == ',' ? '/' : ':';
 	add_modifiers(&out, event);
 	out.len -= vec_last(&out) == ':';
 	return buffer_string(&out);

@@ -140,7 +140,7 @@ void user_name_leave(struct user_names *names, struct user_name *name)
 	names->depth--;
 }
 
-bool is_arithmetic(const char *text)
+static bool is_arithmetic(const char *text)
 {
 	bool quoted = false;
 	for (const char *at = text; *at; at++) {
@@ -152,4 +152,14 @@ bool is_arithmetic(const char *text)
 	char *end;
 	(void)strtod(text, &end);
 	return strchr("-.0123456789", *text) && !*end && !starts_with(text, "0x");
+}
+
+bool user_name_is_metric(struct user_names *names, const struct user_name *name)
+{
+	for (unsigned depth = 0; name && depth < MAX_NAME_DEPTH; depth++) {
+		if (is_arithmetic(name->source.text))
+			return true;
+		name = user_names_find(names, name->source.text);
+	}
+	return false;
 }

@@ -38,5 +38,6 @@ MUST_USE struct error *user_name_enter(struct user_names *names, struct user_nam
 				       const struct token *use);
 void user_name_leave(struct user_names *names, struct user_name *name);
 
-// Whether the text has a parenthesis or an operator between blanks, or is a number.
-bool is_arithmetic(const char *text);
+// Whether it stands for a number, or for text with a parenthesis or an operator between blanks,
+// directly or through other names. Takes NULL.
+bool user_name_is_metric(struct user_names *names, const struct user_name *name);

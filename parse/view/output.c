@@ -1,0 +1,67 @@
+#include "parse/view/output.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+void output_line(FILE *out, const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	AUTO_BUFFER line = {};
+	text_add_printable(&line, mem_check(length < 0 ? NULL : text));
+	free(text);
+	while (line.len && vec_last(&line) == ' ')
+		line.len--;
+	buffer_add_char(&line, '\n');
+	fwrite(line.items, 1, line.len, out);
+}
+
+json_object *output_string(const char *text)
+{
+	AUTO_BUFFER printable = {};
+	text_add_printable(&printable, text);
+	return json_object_new_string(buffer_string(&printable));
+}
+
+void output_set_text(json_object *object, const char *key, const char *text)
+{
+	if (text)
+		json_object_object_add(object, key, output_string(text));
+}
+
+void output_set_number(json_object *object, const char *key, uint64_t value)
+{
+	if (value <= UINT64_C(1) << 53) {
+		json_object_object_add(object, key, json_object_new_int64((int64_t)value));
+		return;
+	}
+	AUTO_FREE char *hex = str_printf("0x%" PRIx64, value);
+	output_set_text(object, key, hex);
+}
+
+json_object *output_set_array(json_object *object, const char *key)
+{
+	json_object *array = json_object_new_array();
+	json_object_object_add(object, key, array);
+	return array;
+}
+
+json_object *output_add_object(json_object *array)
+{
+	json_object *object = json_object_new_object();
+	json_object_array_add(array, object);
+	return object;
+}
+
+void output_json(FILE *out, json_object *value)
+{
+	int style =
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	fprintf(out, "%s\n", json_object_to_json_string_ext(value, style));
+	json_object_put(value);
+}

@@ -1,0 +1,39 @@
+// The files of a PMU, one from each line, as the parser, `explain` and `list` read them.
+#include "parse/view/explain.h"
+#include "parse/view/listing.h"
+#include "tests/fuzz/machine_folder.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const files[] = {
+		DEVICES "f/type",     DEVICES "f/format/event",	  DEVICES "f/format/mask",
+		DEVICES "f/events/e", DEVICES "f/events/e.scale", DEVICES "f/events/e.unit",
+		DEVICES "f/cpumask",
+	};
+	AUTO_FREE char *copy = str_copy_n((const char *)data, size);
+	char *left = copy;
+	for (size_t i = 0; i < ARRAY_LEN(files); i++)
+		put_file(server_folder(), files[i], left ? strsep(&left, "\n") : "1");
+
+	static const char *const strings[] = {"e", "f/e,mask=1,p=2/", "f/event=0x28f/",
+					      "f/r28f03/"};
+	CLEANUP(event_list_free) struct event_list events = {};
+	for (size_t i = 0; i < ARRAY_LEN(strings); i++)
+		error_free(event_list_parse(&events, strings[i]));
+	CLEANUP(listing_free) struct listing listing = {};
+	listing_build(&listing, (char *[]){"pmu"}, 1, NULL);
+
+	AUTO_FREE char *output = NULL;
+	size_t length;
+	FILE *out = open_memstream(&output, &length);
+	explain_print(out, &events);
+	explain_print_json(out, &events);
+	listing_print(out, &listing);
+	listing_print_json(out, &listing);
+	fclose(out);
+	if (memchr(output, '\033', length))
+		abort();
+	return 0;
+}
