@@ -1,0 +1,89 @@
+#include "mmap/queue.h"
+
+#include <stdatomic.h>
+
+#define CACHE_LINE 64
+
+// Each entry follows a word that says how far on the next one starts.
+#define HEADER_SIZE sizeof(uint64_t)
+// In that word: no entry here, only the unused end of the buffer.
+#define PADDING UINT64_C(1)
+
+struct queue {
+	uint8_t *data;
+	size_t size;
+	// Positions only grow. Each side's have a cache line of their own.
+	_Alignas(CACHE_LINE) uint64_t written, known_consumed;
+	_Alignas(CACHE_LINE) _Atomic uint64_t published;
+	_Alignas(CACHE_LINE) _Atomic uint64_t consumed;
+};
+
+struct queue *queue_new(size_t size)
+{
+	struct queue *queue = mem_check(aligned_alloc(CACHE_LINE, sizeof(*queue)));
+	*queue = (struct queue){.data = mem_resize(NULL, size, 1), .size = size};
+	return queue;
+}
+
+void queue_free(struct queue *queue)
+{
+	if (queue)
+		free(queue->data);
+	free(queue);
+}
+
+static uint64_t *header_at(const struct queue *queue, uint64_t position)
+{
+	return (uint64_t *)(queue->data + (position & (queue->size - 1)));
+}
+
+static size_t stride(size_t size)
+{
+	return HEADER_SIZE + size + -size % HEADER_SIZE;
+}
+
+void *queue_reserve(struct queue *queue, size_t most)
+{
+	size_t before_end = queue->size - (queue->written & (queue->size - 1));
+	size_t padding = stride(most) > before_end ? before_end : 0;
+	uint64_t end = queue->written + padding + stride(most);
+	if (end - queue->known_consumed > queue->size) {
+		// Acquire: the consumer has finished with the room before we write to it.
+		queue->known_consumed =
+			atomic_load_explicit(&queue->consumed, memory_order_acquire);
+		if (end - queue->known_consumed > queue->size)
+			return NULL;
+	}
+	if (padding) {
+		*header_at(queue, queue->written) = padding | PADDING;
+		queue->written += padding;
+	}
+	return header_at(queue, queue->written) + 1;
+}
+
+void queue_commit(struct queue *queue, size_t size)
+{
+	*header_at(queue, queue->written) = stride(size);
+	queue->written += stride(size);
+}
+
+bool queue_publish(struct queue *queue)
+{
+	// Release: the entries are whole before the consumer can see them.
+	atomic_store_explicit(&queue->published, queue->written, memory_order_release);
+	return queue->written - atomic_load_explicit(&queue->consumed, memory_order_relaxed) >
+	       queue->size / 4;
+}
+
+void queue_drain(struct queue *queue, void (*consume)(void *context, void *entry), void *context)
+{
+	uint64_t end = atomic_load_explicit(&queue->published, memory_order_acquire);
+	uint64_t at = atomic_load_explicit(&queue->consumed, memory_order_relaxed);
+	while (at != end) {
+		uint64_t *header = header_at(queue, at);
+		at += *header & ~PADDING;
+		if (!(*header & PADDING))
+			consume(context, header + 1);
+		atomic_store_explicit(&queue->consumed, at, memory_order_release);
+	}
+}

@@ -1,0 +1,89 @@
+#include "mmap/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct ring {
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	size_t size;
+	uint64_t at, pass_end, released;
+	// For a record that wraps. A record's size is a 16-bit field.
+	uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+struct error *ring_map(int fd, size_t size, struct ring **ret)
+{
+	// Writable, or the kernel ignores our tail and overwrites unread records.
+	size_t page = (size_t)getpagesize();
+	uint8_t *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (base == MAP_FAILED)
+		return error_os(errno, "cannot map a ring of %zu KB", size / 1024);
+	struct ring *ring = mem_resize(NULL, 1, sizeof(*ring));
+	ring->control = (struct perf_event_mmap_page *)base;
+	ring->data = base + page;
+	ring->size = size;
+	ring->at = ring->pass_end = ring->released = ring->control->data_tail;
+	*ret = ring;
+	return NULL;
+}
+
+void ring_free(struct ring *ring)
+{
+	if (!ring)
+		return;
+	munmap(ring->control, (size_t)getpagesize() + ring->size);
+	free(ring);
+}
+
+size_t ring_size(const struct ring *ring)
+{
+	return ring->size;
+}
+
+static uint64_t load_head(const struct ring *ring)
+{
+	// Acquire: the records below the head are read only after it.
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool ring_begin(struct ring *ring)
+{
+	ring->pass_end = load_head(ring);
+	return ring->at != ring->pass_end;
+}
+
+const struct perf_event_header *ring_peek(struct ring *ring)
+{
+	if (ring->at == ring->pass_end)
+		return NULL;
+	size_t offset = ring->at & (ring->size - 1), before_end = ring->size - offset;
+	const struct perf_event_header *record = (const void *)(ring->data + offset);
+	if (record->size <= before_end)
+		return record;
+	memcpy(ring->joined, record, before_end);
+	memcpy((uint8_t *)ring->joined + before_end, ring->data, record->size - before_end);
+	return (const void *)ring->joined;
+}
+
+void ring_advance(struct ring *ring, const struct perf_event_header *record)
+{
+	ring->at += record->size;
+}
+
+size_t ring_release(struct ring *ring)
+{
+	// Our reads of the records must end before the kernel may reuse their room, and the head
+	// must be read after that, or a moment of fullness in between would go unseen.
+	__atomic_store_n(&ring->control->data_tail, ring->at, __ATOMIC_SEQ_CST);
+	uint64_t held =
+		__atomic_load_n(&ring->control->data_head, __ATOMIC_SEQ_CST) - ring->released;
+	ring->released = ring->at;
+	return MIN(held, ring->size);
+}
+
+size_t ring_backlog(const struct ring *ring)
+{
+	return load_head(ring) - ring->at;
+}
