@@ -1,0 +1,17 @@
+// Finds the code of processes that run on this machine, and of its kernel.
+#pragma once
+#include "sample/tasks/tasks.h"
+
+// Sets `file->fd` and what goes with it from an open file, which it takes over.
+void code_file_adopt(struct code_file *file, int fd);
+
+struct live_code;
+
+struct live_code *live_code_new(void);
+void live_code_free(struct live_code *live);
+
+// Lasts as long as `live`.
+struct code_finder live_code_finder(struct live_code *live);
+
+// Announces the running kernel and its modules.
+void live_code_map_kernel(struct tasks *tasks);
