@@ -1,0 +1,174 @@
+#include "sample/counters/counters.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#define TRACKER SIZE_MAX
+#define GUARD (SIZE_MAX - 1)
+
+struct open_counter {
+	int fd;
+	size_t planned; // Its position in the plan, TRACKER or GUARD.
+};
+
+struct counters {
+	const struct plan *plan;
+	const struct rings *rings;
+	const struct site *site;
+	struct counter_listener listener;
+	VEC(struct open_counter) open;
+	bool enabled;
+};
+
+struct counters *counters_new(const struct plan *plan, const struct rings *rings,
+			      const struct site *site, struct counter_listener listener)
+{
+	struct counters *counters = NEW(struct counters);
+	*counters = (struct counters){plan, rings, site, listener, {}, false};
+	return counters;
+}
+
+static void close_from(struct counters *counters, size_t first)
+{
+	while (counters->open.len > first)
+		close(counters->open.items[--counters->open.len].fd);
+}
+
+void counters_free(struct counters *counters)
+{
+	if (!counters)
+		return;
+	close_from(counters, 0);
+	vec_free(&counters->open);
+	free(counters);
+}
+
+// Where the tracker cannot stop the kernel from swapping counters between a task and its children,
+// a counter that they do not inherit does it, if only for that task.
+static bool needs_guard(const struct counters *counters)
+{
+	return counters->site->kind != TARGET_CPUS &&
+	       !(counters->plan->tracker.fields.sample_type & PERF_SAMPLE_READ);
+}
+
+size_t counters_per_task(const struct counters *counters, bool sampled)
+{
+	size_t samplers =
+		counters->rings->len * counters->plan->counters.len + needs_guard(counters);
+	return counters->rings->len + (sampled ? samplers : 0);
+}
+
+static struct error *open_one(struct counters *counters, const union event_attr *attr,
+			      size_t planned, struct place place, int leader_fd,
+			      const struct owned_ring *ring)
+{
+	int fd = counter_open(attr, place, leader_fd);
+	if (fd < 0) {
+		int errnum = errno;
+		struct error *error = counter_refusal(
+			errnum,
+			planned < GUARD ? counters->plan->counters.items[planned].event : NULL,
+			attr, place);
+		error->errnum = errnum;
+		return error;
+	}
+	vec_push(&counters->open, (struct open_counter){fd, planned});
+	if (ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+		return error_os(errno, "cannot connect a counter to the ring of CPU %d", place.cpu);
+	return NULL;
+}
+
+static struct error *add_samplers(struct counters *counters, size_t ring, struct place place)
+{
+	int leader_fd = -1;
+	for (size_t i = 0; i < counters->plan->counters.len; i++) {
+		const struct planned_counter *planned = &counters->plan->counters.items[i];
+		bool member = planned->leader != NO_LEADER && (size_t)planned->leader != i;
+		leader_fd = member ? leader_fd : -1;
+		// A group goes where its leader goes.
+		if (member ? leader_fd < 0 : !event_runs_on(planned->event, place.cpu))
+			continue;
+		TRY(open_one(counters, &planned->attr, i, place, leader_fd,
+			     &counters->rings->items[ring].samples));
+		int fd = vec_last(&counters->open).fd;
+		leader_fd = member ? leader_fd : fd;
+		TRY(counter_filter(fd, planned->event));
+		uint64_t id = 0;
+		ioctl(fd, PERF_EVENT_IOC_ID, &id);
+		counters->listener.opened(counters->listener.context, ring, id, i);
+	}
+	return NULL;
+}
+
+static void switch_from(struct counters *counters, size_t first)
+{
+	for (size_t i = first; i < counters->open.len; i++) {
+		const struct open_counter *open = &counters->open.items[i];
+		if (open->planned < GUARD &&
+		    counters->plan->counters.items[open->planned].attr.fields.disabled)
+			ioctl(open->fd,
+			      counters->enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+static struct error *add_all(struct counters *counters, pid_t tid, bool sampled)
+{
+	const struct site *site = counters->site;
+	for (size_t i = 0; sampled && i < counters->rings->len; i++) {
+		int cpu = counters->rings->items[i].cpu;
+		if (cpu_list_has(&site->cpus, cpu))
+			TRY(add_samplers(counters, i, (struct place){tid, cpu, site->cgroup_fd}));
+	}
+	union event_attr guard = dummy_attr();
+	if (sampled && needs_guard(counters))
+		TRY(open_one(counters, &guard, GUARD, (struct place){tid, ANY_CPU, -1}, -1, NULL));
+	// Everywhere and in every cgroup: code may be mapped in one place and run in another.
+	vec_for(cpu, counters->rings)
+		TRY(open_one(counters, &counters->plan->tracker, TRACKER,
+			     (struct place){tid, cpu->cpu, -1}, -1, &cpu->processes));
+	return NULL;
+}
+
+struct error *counters_add(struct counters *counters, pid_t tid, bool sampled)
+{
+	size_t first = counters->open.len;
+	struct error *error = add_all(counters, tid, sampled);
+	if (error)
+		close_from(counters, first);
+	else if (counters->enabled)
+		switch_from(counters, first);
+	return error;
+}
+
+void counters_enable(struct counters *counters, bool enabled)
+{
+	counters->enabled = enabled;
+	switch_from(counters, 0);
+	// A thread that was being created just then may have copied the old state.
+	if (enabled && counters->site->kind != TARGET_CPUS)
+		switch_from(counters, 0);
+}
+
+struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals)
+{
+	struct trace_losses losses = {};
+	size_t room = 2 * counters->plan->counters.len + 2;
+	AUTO_FREE uint64_t *words = mem_alloc(room, sizeof(*words));
+	vec_for(open, &counters->open) {
+		if (open->planned == GUARD || read(open->fd, words, room * sizeof(*words)) <= 0)
+			continue;
+		const struct planned_counter *planned =
+			open->planned == TRACKER ? NULL
+						 : &counters->plan->counters.items[open->planned];
+		uint64_t format =
+			(planned ? &planned->attr : &counters->plan->tracker)->fields.read_format;
+		// A group's values follow their number, the leader's first.
+		const uint64_t *own = words + !!(format & PERF_FORMAT_GROUP);
+		*(planned ? &losses.samples : &losses.process_records) +=
+			format & PERF_FORMAT_LOST ? own[1] : 0;
+		if (planned && planned->role != ROLE_SWITCH_STACK)
+			totals[planned->described_as].counted += own[0];
+	}
+	return losses;
+}
