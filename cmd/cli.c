@@ -5,10 +5,31 @@
 #include <errno.h>
 #include <stdarg.h>
 
+#define ERASE_LINE "\r\033[K"
+
+static _Atomic bool status_shown;
+
+void cli_status(const char *format, ...)
+{
+	if (!cli_is_fancy(STDERR_FILENO))
+		return;
+	// Short enough not to wrap, which would leave lines behind.
+	char line[80];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	if (*line || status_shown)
+		fprintf(stderr, ERASE_LINE "%s", line);
+	status_shown = *line;
+}
+
 // Messages quote untrusted names, so only their own line breaks get through.
 static void print_lines(const char *lead, const char *text)
 {
 	AUTO_BUFFER out = {};
+	if (TAKE_AS(status_shown, false))
+		buffer_add_text(&out, ERASE_LINE);
 	AUTO_FREE char *copy = str_copy(text);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n")); lead = "      ") {
 		buffer_add_text(&out, lead);

@@ -21,6 +21,9 @@ int cli_fail(struct error *error, int status);
 PRINTF_LIKE(1) void cli_say(const char *format, ...);
 extern const struct notices cli_notices;
 
+// On a terminal, a line on stderr that the next message replaces; "" just removes it.
+PRINTF_LIKE(1) void cli_status(const char *format, ...);
+
 // Exits with `wrong_call` on a bad option, and with 0 after --help. Arguments reach the parser
 // in order.
 void cli_parse(const struct argp *argp, int argc, char **argv, int wrong_call, void *options);

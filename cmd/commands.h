@@ -4,6 +4,7 @@
 
 // clang-format off
 #define COMMANDS(X) \
+	X(record, "sample a command, running processes or whole CPUs") \
 	X(list, "show the events of this machine") \
 	X(explain, "show what an event string means") \
 	/* end */

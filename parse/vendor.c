@@ -7,13 +7,13 @@
 // It has its own copy of the kernel's header, so parse/event.h cannot be included here.
 #include <perfmon/pfmlib_perf_event.h>
 
-#define FUNCTIONS(X)                                                         \
-	X(pfm_initialize)                                                    \
-	X(pfm_strerror)                                                      \
-	X(pfm_find_event)                                                    \
-	X(pfm_get_event_next)                                                \
-	X(pfm_get_event_info) X(pfm_get_event_attr_info) X(pfm_get_pmu_info) \
-		X(pfm_get_os_event_encoding)
+#define FUNCTIONS(X)          \
+	X(pfm_initialize)     \
+	X(pfm_strerror)       \
+	X(pfm_find_event)     \
+	X(pfm_get_event_next) \
+	X(pfm_get_event_info) \
+	X(pfm_get_event_attr_info) X(pfm_get_pmu_info) X(pfm_get_os_event_encoding)
 
 struct libpfm {
 #define DECLARE(name) __typeof__(name) *name;

@@ -1,0 +1,16 @@
+// All the options that shape a recording, as one argp child for `record` and `top`.
+#pragma once
+#include "cmd/target_options.h"
+#include "sample/recorder/recorder.h"
+
+struct sampling_options {
+	struct target target;
+	struct event_options events;
+	// Once parsed, it has the events, the metrics, the sampling and the size of the kernel's
+	// rings.
+	struct recorder_options recorder;
+};
+
+// Its input is a zeroed struct sampling_options.
+extern const struct argp sampling_argp;
+void sampling_options_free(struct sampling_options *options);

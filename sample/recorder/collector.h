@@ -1,0 +1,45 @@
+// The writer's thread: empties the readers' queues into the trace, writes a block twice a second,
+// and lets go of the tasks and files that no sample can need any more.
+#pragma once
+#include "sample/recorder/reader.h"
+
+// Saves a copy of the trace, on the writer's thread.
+struct snapshot_hook {
+	void (*save)(void *context, struct trace_writer *writer, uint64_t now_ns);
+	void *context;
+};
+
+struct reader_list {
+	struct reader **items;
+	size_t len, capacity;
+};
+
+struct collector;
+
+// The arguments must outlive it. The writer is the thread's from start to stop.
+MUST_USE struct error *collector_new(const struct reader_context *context,
+				     const struct reader_list *readers, struct trace_writer *writer,
+				     struct snapshot_hook snapshot, struct collector **ret);
+void collector_free(struct collector *collector);
+
+MUST_USE struct error *collector_start(struct collector *collector);
+
+// For wall time: these threads existed when sampling began.
+void collector_presume_blocked(struct collector *collector, const struct thread_list *threads,
+			       uint64_t time_ns);
+// Carried out once everything up to now has been written.
+void collector_ask_snapshot(struct collector *collector);
+
+struct recording_progress {
+	uint64_t elapsed_ns, samples, bytes, lost;
+};
+
+// Leaves `elapsed_ns` at 0.
+struct recording_progress collector_progress(const struct collector *collector);
+bool collector_failed(const struct collector *collector);
+
+// After the readers have finished. Writes the rest and the ending, and gives the first error
+// there was. `read_losses` are the counters' own totals, which include losses no record told of.
+MUST_USE struct error *collector_finish(struct collector *collector,
+					const struct trace_losses *read_losses,
+					const struct trace_ending *ending);

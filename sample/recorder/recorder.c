@@ -1,0 +1,356 @@
+#include "sample/recorder/recorder.h"
+
+#include "base/clock.h"
+#include "sample/machine.h"
+#include "sample/recorder/attach.h"
+#include "sample/recorder/urgency.h"
+#include "sample/tasks/live_code.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/utsname.h>
+
+#define TICK_NS (100 * NS_PER_MS)
+// Shared out among the CPUs, within the two bounds.
+#define ALL_QUEUES (16 << 20)
+#define SMALLEST_QUEUE (512 << 10)
+#define LARGEST_QUEUE (2 << 20)
+// A process record wakes us at once, until there have been too many: then one wakeup in this long.
+#define PROCESS_WAKEUP_COST_NS (10 * NS_PER_MS)
+#define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
+
+struct recorder {
+	struct recorder_options options;
+	struct session *session;
+	const struct site *site;
+	struct plan plan;
+	struct rings rings;
+	struct live_code *live_code;
+	struct reader_context shared;
+	struct reader_list readers;
+	struct counters *counters;
+	struct attach *attach; // Until it has settled.
+	struct trace_writer *writer;
+	struct collector *collector;
+	bool running;
+
+	struct trace_info info;
+	struct utsname names;
+	VEC(struct trace_metric) metrics;
+	// The session, each CPU's sample ring until its reader has a thread, each process ring.
+	VEC(struct pollfd) polled;
+	uint64_t next_tick_ns, wakeups_paid_until_ns;
+	unsigned ticks_unwatched;
+};
+
+static char *own_command(char *const *argv)
+{
+	AUTO_FREE char *arguments = quote_words(argv + 1);
+	return str_printf("%s %s", argv[0], arguments);
+}
+
+static void describe_recording(struct recorder *recorder)
+{
+	uname(&recorder->names);
+	vec_for(metric, recorder->options.metrics)
+		vec_push(&recorder->metrics, (struct trace_metric){metric->name, metric->program});
+	recorder->info = (struct trace_info){
+		.command = own_command(recorder->options.own_command),
+		.target = target_describe(recorder->site->target),
+		.version = PREC_VERSION,
+		.host = recorder->names.nodename,
+		.kernel = recorder->names.release,
+		.arch = recorder->names.machine,
+		.cpu_model = machine_cpu_model(),
+		.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+		.start_ns = sample_clock_ns(),
+		.start_real_ns = clock_ns(CLOCK_REALTIME),
+		.events = recorder->plan.events.items,
+		.event_count = recorder->plan.events.len,
+		.metrics = recorder->metrics.items,
+		.metric_count = recorder->metrics.len,
+	};
+}
+
+static struct error *open_rings(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	// Even with -C, process records are needed from every CPU.
+	CLEANUP(cpu_list_free) struct cpu_list online = {};
+	if (recorder->site->kind == TARGET_CPUS)
+		TRY(cpus_online(&online));
+	TRY(rings_open(&recorder->rings, online.len ? &online : &recorder->site->cpus,
+		       options->kernel_ring_size, plan_stack_size(&recorder->plan),
+		       options->notices));
+	plan_fit_ring(&recorder->plan, ring_size(recorder->rings.items[0].samples.ring),
+		      options->notices);
+	return NULL;
+}
+
+static struct error *make_readers(struct recorder *recorder)
+{
+	struct reader_context *shared = &recorder->shared;
+	shared->plan = &recorder->plan;
+	shared->feed = feed_new(&recorder->rings, &recorder->plan.tracker.fields, shared->tasks);
+	shared->attached = recorder->site->kind == TARGET_TASKS;
+	shared->queue_size = LARGEST_QUEUE;
+	while (shared->queue_size > SMALLEST_QUEUE &&
+	       shared->queue_size * recorder->rings.len > ALL_QUEUES)
+		shared->queue_size /= 2;
+	shared->wake_writer_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	shared->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (shared->stop_fd < 0)
+		return error_hint(error_os(errno, "cannot create a descriptor"),
+				  "raise the limit with ulimit -Hn");
+
+	vec_push(&recorder->polled, (struct pollfd){session_fd(recorder->session), POLLIN, 0});
+	vec_for(cpu, &recorder->rings) {
+		vec_push(&recorder->readers, reader_new(shared, cpu->cpu, &cpu->samples));
+		vec_push(&recorder->polled, (struct pollfd){cpu->samples.fd, POLLIN, 0});
+	}
+	vec_for(cpu, &recorder->rings)
+		vec_push(&recorder->polled, (struct pollfd){cpu->processes.fd, POLLIN, 0});
+	return NULL;
+}
+
+static void tell_reader(void *context, size_t ring, uint64_t id, size_t planned)
+{
+	struct recorder *recorder = context;
+	reader_add_counter(recorder->readers.items[ring], id, planned);
+}
+
+static void discover_everything(struct feed *feed)
+{
+	AUTO_FREE_VEC struct id_list pids = {};
+	proc_list_processes(&pids);
+	vec_for(pid, &pids) {
+		AUTO_FREE_VEC struct id_list tids = {};
+		proc_list_threads(*pid, &tids);
+		vec_for(tid, &tids)
+			feed_discover_thread(feed, *pid, *tid);
+	}
+}
+
+static struct error *open_counters(struct recorder *recorder)
+{
+	const struct site *site = recorder->site;
+	recorder->counters = counters_new(&recorder->plan, &recorder->rings, site,
+					  (struct counter_listener){tell_reader, recorder});
+	if (site->kind == TARGET_COMMAND)
+		return counters_add(recorder->counters, (pid_t)site->command_pid, true);
+	if (site->kind == TARGET_CPUS) {
+		TRY(counters_add(recorder->counters, EVERY_TASK, true));
+		discover_everything(recorder->shared.feed);
+		return NULL;
+	}
+	recorder->attach = attach_new(site->target, recorder->counters, recorder->shared.feed,
+				      recorder->options.notices);
+	// The second takes in those born during the first, before any sample is missed.
+	TRY(attach_sweep(recorder->attach));
+	return attach_sweep(recorder->attach);
+}
+
+struct error *recorder_open(const struct recorder_options *options, struct session *session, int fd,
+			    struct recorder **ret)
+{
+	AUTO(recorder) *recorder = NEW(struct recorder);
+	recorder->options = *options;
+	recorder->session = session;
+	recorder->site = session_site(session);
+	recorder->shared.wake_writer_fd = recorder->shared.stop_fd = -1;
+	recorder->live_code = live_code_new();
+	struct code_finder finder = live_code_finder(recorder->live_code);
+	recorder->shared.tasks = tasks_new(&finder);
+
+	TRY(plan_make(&recorder->plan, options->events, &options->sampling, recorder->site,
+		      options->notices));
+	TRY(open_rings(recorder));
+	TRY(make_readers(recorder));
+	if (recorder->plan.has_kernel)
+		live_code_map_kernel(recorder->shared.tasks);
+	TRY(open_counters(recorder));
+	describe_recording(recorder);
+	TRY(trace_writer_open(fd, options->file_ring_size, &recorder->info, options->namer,
+			      &recorder->writer));
+	TRY(collector_new(&recorder->shared, &recorder->readers, recorder->writer,
+			  options->snapshot, &recorder->collector));
+	*ret = TAKE(recorder);
+	return NULL;
+}
+
+static bool is_sampled(const struct target *target, const struct trace_thread *thread)
+{
+	vec_for(tid, &target->tids) {
+		if (*tid == thread->tid)
+			return true;
+	}
+	// Which threads are in a cgroup is learnt only as they run.
+	return !target->cgroup && (target->pids.len || !target->tids.len);
+}
+
+static void begin_sampling(struct recorder *recorder)
+{
+	AUTO_FREE_VEC struct thread_list threads = {};
+	if (recorder->plan.wall_event >= 0) {
+		feed_catch_up(recorder->shared.feed);
+		tasks_list_living(recorder->shared.tasks, &threads);
+	}
+	size_t kept = 0;
+	vec_for(thread, &threads) {
+		if (is_sampled(recorder->site->target, thread))
+			threads.items[kept++] = *thread;
+	}
+	threads.len = kept;
+	collector_presume_blocked(recorder->collector, &threads, sample_clock_ns());
+	counters_enable(recorder->counters, true);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	TRY(collector_start(recorder->collector));
+	recorder->running = true;
+	ask_for_prompt_wakeups();
+	if (recorder->site->kind != TARGET_COMMAND && !recorder->site->target->delay_ns)
+		begin_sampling(recorder);
+	return session_start(recorder->session);
+}
+
+// Exec of a set-user-ID program takes the counters away, and looks to them like an exit.
+static void check_command_is_watched(struct recorder *recorder)
+{
+	uint32_t pid = recorder->site->command_pid;
+	if (recorder->site->kind != TARGET_COMMAND ||
+	    tasks_exit_time(recorder->shared.tasks, pid) == FOREVER)
+		return;
+	struct proc_stat command;
+	if (proc_stat(pid, false, &command) && !command.gone && command.has_memory &&
+	    ++recorder->ticks_unwatched == 2)
+		notice(recorder->options.notices,
+		       "the command is no longer sampled: the kernel took the counters off when it ran a program with other privileges; run prec as that user, or attach as root");
+}
+
+// False if the recording is to end.
+static bool tick(struct recorder *recorder, uint64_t now_ns)
+{
+	vec_for(reader, &recorder->readers)
+		reader_drain(*reader);
+	if (recorder->attach) {
+		AUTO(error) *error = attach_sweep(recorder->attach);
+		if (error)
+			notice(recorder->options.notices, "some new threads may be left out: %s",
+			       error->message);
+		if (error || attach_settled(recorder->attach))
+			attach_free(TAKE(recorder->attach));
+	}
+	check_command_is_watched(recorder);
+	struct recording_progress progress = collector_progress(recorder->collector);
+	progress.elapsed_ns = now_ns - recorder->info.start_ns;
+	return !collector_failed(recorder->collector) &&
+	       (!recorder->options.tick ||
+		recorder->options.tick(recorder->options.tick_context, &progress));
+}
+
+// Waits for something to do, and gives a thread to each ring that is filling.
+static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
+{
+	uint64_t now_ns = sample_clock_ns();
+	recorder->wakeups_paid_until_ns = MAX(recorder->wakeups_paid_until_ns, now_ns) +
+					  (pace == FEED_BUSY ? 0 : PROCESS_WAKEUP_COST_NS);
+	bool resting = pace == FEED_STALLED ||
+		       (pace == FEED_CALM &&
+			recorder->wakeups_paid_until_ns > now_ns + PROCESS_WAKEUP_CREDIT_NS);
+	uint64_t wait_ns = MIN(MAX(recorder->next_tick_ns, now_ns) - now_ns,
+			       resting ? PROCESS_WAKEUP_COST_NS : TICK_NS);
+	size_t cpus = recorder->readers.len;
+	struct pollfd *polled = recorder->polled.items;
+	if (poll(polled, 1 + (resting ? cpus : 2 * cpus),
+		 MIN((int)howmany(wait_ns, NS_PER_MS), session_timeout(recorder->session))) <= 0)
+		return;
+	for (size_t i = 0; i < cpus; i++) {
+		if (!polled[1 + i].revents)
+			continue;
+		if (reader_start_thread(recorder->readers.items[i]))
+			polled[1 + i].fd = -1;
+		else
+			reader_drain(recorder->readers.items[i]);
+	}
+}
+
+static struct error *finish(struct recorder *recorder)
+{
+	recorder->running = false;
+	counters_enable(recorder->counters, false);
+	AUTO_FREE struct event_totals *totals =
+		mem_alloc(recorder->plan.events.len, sizeof(*totals));
+	struct trace_ending ending = {.end_ns = sample_clock_ns(), .totals = totals};
+	eventfd_write(recorder->shared.stop_fd, 1);
+	bool counted_twice = false;
+	vec_for(reader, &recorder->readers) {
+		reader_finish(*reader);
+		counted_twice |= reader_saw_twins(*reader);
+	}
+	feed_catch_up(recorder->shared.feed);
+	struct trace_losses losses = counters_read(recorder->counters, totals);
+	for (size_t i = 0; i < recorder->plan.events.len; i++) {
+		// Wall time is more than its clock counts.
+		if (counted_twice || (int)i == recorder->plan.wall_event)
+			totals[i].counted = 0;
+	}
+	ending.tasks_ended = tasks_exit_count(recorder->shared.tasks);
+	session_cpu_time(recorder->session, &ending.user_ns, &ending.system_ns);
+	return collector_finish(recorder->collector, &losses, &ending);
+}
+
+struct error *recorder_run(struct recorder *recorder, struct recording_progress *ret)
+{
+	recorder->next_tick_ns = sample_clock_ns() + TICK_NS;
+	for (;;) {
+		enum feed_pace pace = feed_catch_up(recorder->shared.feed);
+		feed_recover(recorder->shared.feed);
+		struct session_news news = session_check(recorder->session);
+		if (news.delay_over)
+			begin_sampling(recorder);
+		if (news.snapshot && recorder->options.snapshot.save)
+			collector_ask_snapshot(recorder->collector);
+		uint64_t now_ns = sample_clock_ns();
+		bool tick_due = now_ns >= recorder->next_tick_ns;
+		if (tick_due)
+			recorder->next_tick_ns = now_ns + TICK_NS;
+		if (news.over || (tick_due && !tick(recorder, now_ns)))
+			break;
+		wait_for_news(recorder, pace);
+	}
+	uint64_t elapsed_ns = sample_clock_ns() - recorder->info.start_ns;
+	struct error *error = finish(recorder);
+	*ret = collector_progress(recorder->collector);
+	ret->elapsed_ns = elapsed_ns;
+	return error;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (recorder->running)
+		error_free(finish(recorder));
+	attach_free(recorder->attach);
+	counters_free(recorder->counters);
+	collector_free(recorder->collector);
+	if (recorder->writer)
+		trace_writer_free(recorder->writer);
+	vec_for(reader, &recorder->readers)
+		reader_free(*reader);
+	feed_free(recorder->shared.feed);
+	tasks_free(recorder->shared.tasks);
+	live_code_free(recorder->live_code);
+	rings_free(&recorder->rings);
+	plan_free(&recorder->plan);
+	close_guard(&recorder->shared.wake_writer_fd);
+	close_guard(&recorder->shared.stop_fd);
+	free((char *)recorder->info.command);
+	free((char *)recorder->info.target);
+	free((char *)recorder->info.cpu_model);
+	vec_free(&recorder->readers);
+	vec_free(&recorder->metrics);
+	vec_free(&recorder->polled);
+	free(recorder);
+}
