@@ -2,6 +2,7 @@
 
 TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
+TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
 PACKAGES_lint := clang-format clang-tidy
 PACKAGES_fuzz := libclang-rt-dev
 
