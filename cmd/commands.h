@@ -7,6 +7,9 @@
 	X(record, "sample a command, running processes or whole CPUs") \
 	X(list, "show the events of this machine") \
 	X(explain, "show what an event string means") \
+	X(report, "show where the samples fell") \
+	X(export, "write a profile in the format of another tool") \
+	X(info, "describe a trace") \
 	/* end */
 // clang-format on
 

@@ -1,0 +1,76 @@
+#include "report/views/info.h"
+
+#include "cmd/commands.h"
+#include "cmd/input.h"
+
+struct info_call {
+	struct input input;
+	bool json;
+};
+
+enum {
+	OPTION_JSON = 0x100,
+};
+
+static const struct argp_option options[] = {
+	{"json", OPTION_JSON, 0, 0, "Print JSON: an object on one line for each trace", 1},
+	{},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct info_call *call = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &call->input;
+		return 0;
+	case OPTION_JSON:
+		call->json = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		vec_push(&call->input.paths, argument);
+		return 0;
+	case ARGP_KEY_END:
+		if (!call->input.paths.len)
+			vec_push(&call->input.paths, DEFAULT_TRACE);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.children = input_children,
+	.args_doc = "[FILE...]",
+	.doc = "Examples:\n"
+	       "  prec info                      command, machine, events, duration and losses\n"
+	       "  prec info -i old.data --json   the same for a script",
+};
+
+static struct error *describe(struct info_call *call, size_t index)
+{
+	AUTO(profile) *profile = NULL;
+	TRY(input_load_path(&call->input, call->input.paths.items[index], 0, &profile));
+	if (call->json) {
+		info_print_json(profile, stdout);
+	} else {
+		fputs(index ? "\n" : "", stdout);
+		info_print_text(profile, "", stdout);
+	}
+	fflush(stdout);
+	input_say_notes(profile);
+	return NULL;
+}
+
+int command_info(int argc, char **argv)
+{
+	struct info_call call = {};
+	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	struct error *error = NULL;
+	for (size_t i = 0; !error && i < call.input.paths.len; i++)
+		error = describe(&call, i);
+	input_free(&call.input);
+	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();
+}

@@ -1,0 +1,253 @@
+#include "cmd/input.h"
+
+#include "report/notes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define FIRST_PROGRESS_NS (500 * NS_PER_MS)
+#define NEXT_PROGRESS_NS (100 * NS_PER_MS)
+
+enum {
+	OPTION_SYMFS = 0x1000,
+	OPTION_LAST,
+	OPTION_TIME,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
+	OPTION_DEMANGLE,
+	OPTION_NO_DEMANGLE,
+	OPTION_MAX_STACK,
+	OPTION_FILTER, // Plus the kind.
+};
+
+static const struct argp_option options[] = {
+	{.doc = "Input:", .group = 10},
+	{"input", 'i', "FILE", 0,
+	 "Read FILE (default " DEFAULT_TRACE "; - is stdin). Give several to merge them", 0},
+	{"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR first", 0},
+	{"no-inline", OPTION_NO_INLINE, 0, 0, "Leave inlined functions out of stacks", 0},
+	{"no-demangle", OPTION_NO_DEMANGLE, 0, 0, "Show symbols as the linker sees them", 0},
+	{"max-stack", OPTION_MAX_STACK, "N", 0, "Keep only the innermost N frames of each stack",
+	 0},
+	// These say what prec does anyway.
+	{"inline", OPTION_INLINE, 0, OPTION_HIDDEN, 0, 0},
+	{"demangle", OPTION_DEMANGLE, 0, OPTION_HIDDEN, 0, 0},
+	{"force", 'f', 0, OPTION_HIDDEN, 0, 0},
+
+	{.doc = "Filters (a LIST has commas):", .group = 11},
+	{"comm", 'c', "LIST", 0, "Only threads with these names", 0},
+	{"comms", 0, 0, OPTION_ALIAS | OPTION_HIDDEN, 0, 0},
+	{"pid", OPTION_FILTER + FILTER_PID, "LIST", 0, "Only these processes", 0},
+	{"tid", OPTION_FILTER + FILTER_TID, "LIST", 0, "Only these threads", 0},
+	{"cpu", 'C', "LIST", 0, "Only these CPUs, as in 0,2-3", 0},
+	{"dso", 'd', "LIST", 0, "Only samples in these files", 0},
+	{"dsos", 0, 0, OPTION_ALIAS | OPTION_HIDDEN, 0, 0},
+	{"symbol", 'S', "LIST", 0, "Only samples in these functions", 0},
+	{"symbols", 0, 0, OPTION_ALIAS | OPTION_HIDDEN, 0, 0},
+	{"symbol-filter", OPTION_FILTER + FILTER_SYMBOL_PART, "TEXT", 0,
+	 "Only samples in functions with TEXT in their name", 0},
+	{"hide-unresolved", 'U', 0, 0, "Only samples in named functions", 0},
+	{"event", 'e', "LIST", 0, "Only these events", 0},
+	{"focus", OPTION_FILTER + FILTER_FOCUS, "REGEX", 0,
+	 "Only stacks with a function that matches", 0},
+	{"ignore", OPTION_FILTER + FILTER_IGNORE, "REGEX", 0,
+	 "Only stacks with no function that matches", 0},
+	{"time", OPTION_TIME, "FROM,TO", 0,
+	 "Only this time: 2s,5s from the start, 10%-20%, or seconds on the samples' clock", 0},
+	{"last", OPTION_LAST, "TIME", 0, "Only the end of the recording, as in 30s", 0},
+	{},
+};
+
+static void take_filter(struct filter *filter, enum filter_kind kind, const char *text)
+{
+	cli_check(filter_option(kind), filter_add(filter, kind, text));
+}
+
+static void take_time(struct time_range *range, int key, const char *text)
+{
+	if (time_range_is_set(range))
+		cli_check(NULL, error_new("give only one --time or --last"));
+	if (key == OPTION_LAST)
+		cli_check("--last", time_range_parse_last(text, range));
+	else
+		cli_check("--time", time_range_parse(text, range));
+}
+
+static error_t parse_filter(int key, const char *argument, struct filter *filter)
+{
+	switch (key) {
+	case 'c':
+		take_filter(filter, FILTER_COMM, argument);
+		return 0;
+	case 'd':
+		take_filter(filter, FILTER_DSO, argument);
+		return 0;
+	case 'S':
+		take_filter(filter, FILTER_SYMBOL, argument);
+		return 0;
+	case 'e':
+		take_filter(filter, FILTER_EVENT, argument);
+		return 0;
+	case OPTION_FILTER ... OPTION_FILTER + FILTER_KINDS - 1:
+		take_filter(filter, (enum filter_kind)(key - OPTION_FILTER), argument);
+		return 0;
+	case 'C':
+		cli_check("--cpu", cpu_list_parse(argument, &filter->cpus));
+		return 0;
+	case 'U':
+		filter->named_only = true;
+		return 0;
+	case OPTION_LAST:
+	case OPTION_TIME:
+		take_time(&filter->time, key, argument);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct input *input = state->input;
+	uint64_t number = 0;
+	switch (key) {
+	case 'i':
+		vec_push(&input->paths, argument);
+		return 0;
+	case OPTION_SYMFS:
+		if (access(argument, X_OK))
+			cli_check("--symfs", error_os(errno, "cannot enter %s", argument));
+		input->options.search.symfs = argument;
+		return 0;
+	case OPTION_INLINE:
+	case OPTION_NO_INLINE:
+		input->options.no_inline = key == OPTION_NO_INLINE;
+		return 0;
+	case OPTION_DEMANGLE:
+	case OPTION_NO_DEMANGLE:
+		input->options.no_demangle = key == OPTION_NO_DEMANGLE;
+		return 0;
+	case OPTION_MAX_STACK:
+		cli_check("--max-stack", parse_number(argument, 1, UINT32_MAX, &number));
+		input->options.max_stack = (uint32_t)MIN(number, MAX_STACK_FRAMES);
+		return 0;
+	case 'f':
+		return 0;
+	default:
+		return parse_filter(key, argument, &input->options.filter);
+	}
+}
+
+static const struct argp input_argp = {.options = options, .parser = parse_option};
+const struct argp_child input_children[] = {{.argp = &input_argp}, {}};
+
+void input_free(struct input *input)
+{
+	vec_free(&input->paths);
+	filter_free(&input->options.filter);
+}
+
+// The one place where an input is opened.
+static struct error *open_trace(const char *path, struct profile_input *ret)
+{
+	bool piped = !strcmp(path, "-");
+	if (piped && isatty(STDIN_FILENO))
+		return error_hint(error_new("-i - reads a trace from stdin, which is a terminal"),
+				  "pipe one in, as in: prec -o - -- COMMAND | prec report -i -");
+	int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+		       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd >= 0) {
+		*ret = (struct profile_input){fd, piped ? "stdin" : path};
+		return NULL;
+	}
+	struct error *error = error_os(errno, "cannot open %s", path);
+	if (error->errnum == ENOENT && !strcmp(path, DEFAULT_TRACE))
+		return error_hint(error,
+				  "record first with 'prec -- COMMAND', or name a trace with -i");
+	if (error->errnum == EACCES)
+		return error_hint(error, "only the user who recorded a trace may read it");
+	return error;
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+	struct input *input = context;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	if (now < input->progress_due_ns || !total)
+		return;
+	input->progress_due_ns = now + NEXT_PROGRESS_NS;
+	input->progress_shown = true;
+	fprintf(stderr, "\rprec: read %.0f%% of %s\033[K", percent_of(done, total),
+		format_size(total).text);
+}
+
+static struct error *load(struct input *input, const char *const *paths, size_t count,
+			  unsigned needs, struct profile **ret)
+{
+	struct profile_options asked = input->options;
+	asked.needs |= needs;
+	asked.search.notices = &cli_notices;
+	if (cli_is_fancy(STDERR_FILENO)) {
+		asked.progress = show_progress;
+		asked.progress_context = input;
+		input->progress_due_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_PROGRESS_NS;
+	}
+	AUTO_FREE struct profile_input *traces = mem_alloc(count, sizeof(*traces));
+	struct error *error = NULL;
+	size_t opened = 0;
+	while (opened < count && !(error = open_trace(paths[opened], &traces[opened])))
+		opened++;
+	if (!error)
+		error = profile_load(traces, count, &asked, ret);
+	while (opened)
+		close(traces[--opened].fd);
+	if (TAKE_AS(input->progress_shown, false))
+		fputs("\r\033[K", stderr);
+	return error;
+}
+
+struct error *input_load_path(struct input *input, const char *path, unsigned needs,
+			      struct profile **ret)
+{
+	return load(input, &path, 1, needs, ret);
+}
+
+struct error *input_load(struct input *input, unsigned needs, struct profile **ret)
+{
+	if (!input->paths.len)
+		vec_push(&input->paths, DEFAULT_TRACE);
+	return load(input, input->paths.items, input->paths.len, needs, ret);
+}
+
+void input_say_notes(const struct profile *profile)
+{
+	profile_say_notes(profile, &cli_notices);
+	profile_say_if_empty(profile, &cli_notices);
+}
+
+struct error *result_open(const struct input *input, const char *path, FILE **ret)
+{
+	*ret = stdout;
+	if (!path || !strcmp(path, "-"))
+		return NULL;
+	struct stat output, trace;
+	vec_for(source, &input->paths) {
+		if (!stat(path, &output) && !stat(*source, &trace) &&
+		    output.st_dev == trace.st_dev && output.st_ino == trace.st_ino)
+			return error_hint(error_new("%s is the trace being read", path),
+					  "give -o another name");
+	}
+	*ret = fopen(path, "we");
+	return *ret ? NULL : error_os(errno, "cannot create %s", path);
+}
+
+int result_close(FILE *file, const char *path)
+{
+	if (file == stdout)
+		return cli_finish_output();
+	bool written = !ferror(file);
+	if (fclose(file) || !written)
+		return cli_fail(error_os(errno, "cannot write %s", path), EXIT_FAILURE);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,35 @@
+// What every command that reads traces shares: -i, the filters, and loading the profile.
+#pragma once
+#include "cmd/cli.h"
+#include "report/profile.h"
+
+#include <stdio.h>
+
+// Zeroed is the default: all of prec.data.
+struct input {
+	VEC(const char *) paths; // "-" is stdin.
+	struct profile_options options;
+	uint64_t progress_due_ns; // Private.
+	bool progress_shown;
+};
+
+void input_free(struct input *input);
+
+// For an argp's `children`. At ARGP_KEY_INIT, set state->child_inputs[0] to the struct input.
+// A command's own short options win over these: -i -c -C -d -S -e -U -f.
+extern const struct argp_child input_children[];
+
+// Loads the traces of -i as one profile. `needs` is of enum profile_need.
+MUST_USE struct error *input_load(struct input *input, unsigned needs, struct profile **ret);
+// Loads one trace with the same options, whatever -i gave.
+MUST_USE struct error *input_load_path(struct input *input, const char *path, unsigned needs,
+				       struct profile **ret);
+
+// For a command whose stdout is data: says on stderr what the figures leave out, and why there are
+// no samples if there are none.
+void input_say_notes(const struct profile *profile);
+
+// Opens -o's file, which must not be an input, or gives stdout for NULL and "-".
+MUST_USE struct error *result_open(const struct input *input, const char *path, FILE **ret);
+// Closes it and gives the command's status.
+int result_close(FILE *file, const char *path);

@@ -1,0 +1,231 @@
+// The second half of sort.h: which row a tally or a place belongs to, and what that row shows.
+#include "report/intern.h"
+#include "report/output.h"
+#include "report/sort.h"
+
+// In these three, a member that no key asks for is zero. They have no padding.
+struct code_name {
+	const char *dso, *sym;
+	uint64_t mode;
+};
+
+struct context {
+	const char *comm;
+	uint32_t pid, tid, cpu, text;
+	struct code_name target;
+};
+
+struct site {
+	struct code_name code;
+	const char *innermost, *path;
+	const char *lineless; // What stands in for a missing line or path.
+	uint64_t line;
+};
+
+DEFINE_SET(context_set, struct context)
+DEFINE_SET(site_set, struct site)
+DEFINE_TABLE(task_names, uint32_t, const char *)
+
+struct grouping {
+	const struct profile *profile;
+	struct sort_order order;
+	bool has[SORT_KEYS];
+	bool full_paths, by_source, by_thread_alone;
+	struct context_set contexts;
+	struct site_set sites;
+	struct id_list thread_contexts, place_sites; // Caches.
+	struct task_names process_names, thread_names;
+	struct buffer text;
+};
+
+// A task goes by the last name that it had, and a process by its main thread's if that was seen.
+static void name_tasks(struct grouping *grouping)
+{
+	vec_for(thread, &grouping->profile->threads) {
+		task_names_add(&grouping->thread_names, thread->tid, NULL)->value = thread->comm;
+		const char **name =
+			&task_names_add(&grouping->process_names, thread->pid, NULL)->value;
+		if (!*name || thread->tid == thread->pid)
+			*name = thread->comm;
+	}
+}
+
+struct grouping *grouping_new(const struct profile *profile, const struct sort_order *order,
+			      bool full_paths)
+{
+	struct grouping *grouping = NEW(struct grouping);
+	unsigned needs = sort_order_needs(order);
+	*grouping = (struct grouping){
+		.profile = profile,
+		.order = *order,
+		.full_paths = full_paths,
+		.by_source = needs & NEED_LINES,
+		.by_thread_alone = !(needs & (NEED_CPUS | NEED_TEXT | NEED_BRANCHES)),
+	};
+	for (size_t i = 0; i < order->count; i++)
+		grouping->has[order->keys[i]] = true;
+	vec_pad_ids(&grouping->thread_contexts, profile->threads.len);
+	name_tasks(grouping);
+	return grouping;
+}
+
+void grouping_free(struct grouping *grouping)
+{
+	context_set_free(&grouping->contexts);
+	site_set_free(&grouping->sites);
+	vec_free(&grouping->thread_contexts);
+	vec_free(&grouping->place_sites);
+	task_names_free(&grouping->process_names);
+	task_names_free(&grouping->thread_names);
+	buffer_free(&grouping->text);
+	free(grouping);
+}
+
+const struct profile *grouping_profile(const struct grouping *grouping)
+{
+	return grouping->profile;
+}
+
+const struct sort_order *grouping_order(const struct grouping *grouping)
+{
+	return &grouping->order;
+}
+
+static struct code_name name_code(const struct profile_file *file, const char *name, bool dso,
+				  bool sym)
+{
+	return (struct code_name){
+		.dso = dso ? file->name : NULL,
+		.sym = sym ? name : NULL,
+		.mode = sym ? (file_is_kernel(file) ? 'k' : '.') : 0,
+	};
+}
+
+uint32_t grouping_context(struct grouping *grouping, const struct tally *tally)
+{
+	uint32_t *cached = &grouping->thread_contexts.items[tally->thread];
+	if (grouping->by_thread_alone && *cached != NO_ID)
+		return *cached;
+	const struct profile *profile = grouping->profile;
+	const struct profile_thread *thread = &profile->threads.items[tally->thread];
+	const bool *has = grouping->has;
+	struct context context = {
+		.comm = has[SORT_COMM] ? thread->comm : NULL,
+		.pid = has[SORT_PID] ? thread->pid : 0,
+		.tid = has[SORT_TID] ? thread->tid : 0,
+		.cpu = has[SORT_CPU] ? tally->cpu : 0,
+		.text = has[SORT_TRACE] ? tally->detail : 0,
+	};
+	if (has[SORT_DSO_TO] || has[SORT_SYM_TO])
+		context.target = name_code(frame_file(profile, tally->detail),
+					   frame_name(profile, tally->detail), has[SORT_DSO_TO],
+					   has[SORT_SYM_TO]);
+	return *cached = context_set_intern(&grouping->contexts, context);
+}
+
+static struct site describe_site(const struct grouping *grouping, const struct place *place)
+{
+	const bool *has = grouping->has;
+	const struct profile_file *file = frame_file(grouping->profile, place->frame);
+	const char *function = frame_name(grouping->profile, place->frame);
+	struct site site = {
+		.code = name_code(file, grouping->by_source ? function : place->name,
+				  has[SORT_DSO] || has[SORT_DSO_FROM],
+				  has[SORT_SYM] || has[SORT_SYM_FROM]),
+		.innermost = has[SORT_INLINE] ? place->name : NULL,
+	};
+	if (has[SORT_SRCLINE] || has[SORT_SRCFILE])
+		site.path = place->path;
+	if (has[SORT_SRCLINE] && place->path)
+		site.line = place->line;
+	else if (has[SORT_SRCLINE])
+		site.lineless = function;
+	return site;
+}
+
+uint32_t grouping_site(struct grouping *grouping, uint32_t place)
+{
+	if (place >= grouping->place_sites.len)
+		vec_pad_ids(&grouping->place_sites, grouping->profile->places.len);
+	uint32_t *site = &grouping->place_sites.items[place];
+	if (*site == NO_ID)
+		*site = site_set_intern(
+			&grouping->sites,
+			describe_site(grouping, &grouping->profile->places.items[place]));
+	return *site;
+}
+
+uint32_t grouping_self_place(const struct grouping *grouping, uint32_t frame)
+{
+	return grouping->by_source ? frame_inner_place(grouping->profile, frame)
+				   : frame_outer_place(grouping->profile, frame);
+}
+
+static const char *source_text(struct grouping *grouping, const struct site *site, bool with_line)
+{
+	if (!site->path)
+		return with_line ? site->lineless : "[unknown]";
+	const char *path = grouping->full_paths ? site->path : basename(site->path);
+	if (!with_line)
+		return path;
+	grouping->text.len = 0;
+	buffer_add_text(&grouping->text, path);
+	buffer_add_char(&grouping->text, ':');
+	output_number(&grouping->text, site->line);
+	return buffer_string(&grouping->text);
+}
+
+static struct cell task_cell(const struct task_names *names, uint32_t task)
+{
+	const struct task_names_entry *name = task_names_find(names, task);
+	return (struct cell){true, (int32_t)task, name ? name->value : NULL, 0};
+}
+
+struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum sort_key key)
+{
+	const struct context *context = &grouping->contexts.items[row.context].key;
+	const struct site *site = &grouping->sites.items[row.site].key;
+	switch (key) {
+	case SORT_COMM:
+		return (struct cell){.text = context->comm};
+	case SORT_PID:
+		return task_cell(&grouping->process_names, context->pid);
+	case SORT_TID:
+		return task_cell(&grouping->thread_names, context->tid);
+	case SORT_CPU:
+		return (struct cell){true, context->cpu == UNKNOWN_CPU ? -1 : (int64_t)context->cpu,
+				     NULL, 0};
+	case SORT_DSO:
+	case SORT_DSO_FROM:
+		return (struct cell){.text = site->code.dso};
+	case SORT_SYM:
+	case SORT_SYM_FROM:
+		return (struct cell){.text = site->code.sym, .mode = (char)site->code.mode};
+	case SORT_SRCLINE:
+	case SORT_SRCFILE:
+		return (struct cell){.text = source_text(grouping, site, key == SORT_SRCLINE)};
+	case SORT_INLINE:
+		return (struct cell){.text = site->innermost};
+	case SORT_DSO_TO:
+		return (struct cell){.text = context->target.dso};
+	case SORT_SYM_TO:
+		return (struct cell){.text = context->target.sym,
+				     .mode = (char)context->target.mode};
+	default:
+		return (struct cell){.text = context->text == NO_ID
+						     ? ""
+						     : string_pool_get(&grouping->profile->strings,
+								       context->text)};
+	}
+}
+
+size_t cell_print(struct buffer *out, struct cell cell, size_t width)
+{
+	size_t start = out->len;
+	if (cell.mode)
+		buffer_add(out, (char[]){'[', cell.mode, ']', ' '}, 4);
+	if (cell.is_number)
+		buffer_printf(out, cell.text ? "%7d:" : "%03d", (int)cell.number);
+	size_t lead = out->len - start;
+	return lead + (cell.text ? output_name(out, cell.text, width - MIN(width, lead)) : 0);
+}

@@ -1,0 +1,196 @@
+#include "report/intern.h"
+#include "report/row_tree.h"
+
+static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t place,
+			uint32_t thread)
+{
+	struct row row = {
+		.key = {context, grouping_site(histogram->grouping, place)},
+		.place = place,
+		.thread = thread,
+		.inlined = true,
+		.first_node = NO_ID,
+	};
+	uint32_t found = vec_intern(&histogram->rows, &histogram->index, &row, key);
+	histogram->rows.items[found].inlined &=
+		grouping_profile(histogram->grouping)->places.items[place].inlined;
+	return found;
+}
+
+const struct row *histogram_find(const struct histogram *histogram, struct row_key key)
+{
+	if (!histogram->rows.len)
+		return NULL;
+	const struct row *rows = histogram->rows.items;
+	uint32_t hash = hash_bytes(&key, sizeof(key));
+	uint32_t entry =
+		hash_index_probe(&histogram->index, hash, !memcmp(&rows[id].key, &key, sizeof(key)))
+			->entry;
+	return entry ? &rows[entry - 1] : NULL;
+}
+
+static uint32_t label_group(void *context, const struct tally *tally)
+{
+	struct histogram *histogram = context;
+	return grouping_context(histogram->grouping, tally);
+}
+
+static uint32_t label_place(void *context, uint32_t place)
+{
+	struct histogram *histogram = context;
+	const struct profile *profile = grouping_profile(histogram->grouping);
+	struct step step = {.function = place_identity(profile, place)};
+	if (histogram->options.calls_by_line) {
+		step.path = profile->places.items[place].path;
+		step.line = profile->places.items[place].line;
+	}
+	struct node_label label = {grouping_site(histogram->grouping, place),
+				   step_set_intern(&histogram->tree->steps, step)};
+	return node_label_set_intern(&histogram->tree->labels, label);
+}
+
+static void build_tree(struct histogram *histogram, const struct tallies *tallies)
+{
+	struct row_tree *tree = histogram->tree = NEW(struct row_tree);
+	tree->calls = call_tree_new(grouping_profile(histogram->grouping), tallies,
+				    &(struct call_labels){label_group, label_place, histogram});
+	tree->next_nodes = mem_alloc(tree->calls->nodes.len, sizeof(*tree->next_nodes));
+}
+
+// No node lists the root, so a zero means that the node is in no list yet.
+static void list_node(struct histogram *histogram, struct row *row, uint32_t node)
+{
+	if (!histogram->tree->next_nodes[node]) {
+		histogram->tree->next_nodes[node] = row->first_node;
+		row->first_node = node;
+	}
+}
+
+static void add_selves(struct histogram *histogram, const struct tallies *tallies)
+{
+	struct grouping *grouping = histogram->grouping;
+	const struct place *places = grouping_profile(grouping)->places.items;
+	bool children = histogram->options.children;
+	for (size_t i = 0; i < tallies->len; i++) {
+		const struct tally *tally = &tallies->items[i];
+		weight_add(&histogram->sum, tally->weight);
+		uint32_t place = grouping_self_place(grouping, tally->frame);
+		if (children && !places[place].passes)
+			continue;
+		uint32_t id =
+			add_row(histogram, grouping_context(grouping, tally), place, tally->thread);
+		struct row *row = &histogram->rows.items[id];
+		weight_add(&row->self, tally->weight);
+		if (children)
+			continue;
+		row->total = row->self;
+		if (histogram->tree)
+			list_node(histogram, row, histogram->tree->calls->leaves.items[i]);
+	}
+}
+
+// For each context, a thread of it.
+static struct id_list context_threads(struct histogram *histogram, const struct tallies *tallies)
+{
+	struct id_list threads = {};
+	vec_for(tally, tallies) {
+		uint32_t context = grouping_context(histogram->grouping, tally);
+		if (context >= threads.len)
+			vec_pad_ids(&threads, context + (size_t)1);
+		threads.items[context] = tally->thread;
+	}
+	return threads;
+}
+
+// A row takes a node's total unless it is already open further out, so recursion counts once.
+static void add_totals(struct histogram *histogram, const struct tallies *tallies)
+{
+	const struct call_tree *tree = histogram->tree->calls;
+	const struct place *places = grouping_profile(histogram->grouping)->places.items;
+	AUTO_FREE_VEC struct id_list threads = context_threads(histogram, tallies);
+	AUTO_FREE_VEC struct id_list opened_by = {}, open_rows = {};
+	uint32_t context = 0;
+	for (struct call_walk walk = {}; call_tree_step(tree, &walk);) {
+		const struct call_node *node = &tree->nodes.items[walk.node];
+		if (walk.leaving) {
+			if (open_rows.len && opened_by.items[vec_last(&open_rows)] == walk.node)
+				opened_by.items[open_rows.items[--open_rows.len]] = NO_ID;
+			continue;
+		}
+		if (node->parent == CALL_ROOT)
+			context = node->label;
+		if (node->parent == CALL_ROOT || node->place == TRUNCATED_PLACE ||
+		    !places[node->place].passes || context >= threads.len)
+			continue;
+		uint32_t id = add_row(histogram, context, node->place, threads.items[context]);
+		vec_pad_ids(&opened_by, histogram->rows.len);
+		if (opened_by.items[id] != NO_ID)
+			continue;
+		opened_by.items[id] = walk.node;
+		vec_push(&open_rows, id);
+		weight_add(&histogram->rows.items[id].total, node->total);
+		list_node(histogram, &histogram->rows.items[id], walk.node);
+	}
+}
+
+static int compare_by_period(const void *left, const void *right)
+{
+	const struct row *a = *(const struct row *const *)left,
+			 *b = *(const struct row *const *)right;
+	if (a->total.period != b->total.period)
+		return COMPARE(b->total.period, a->total.period);
+	// Among equal totals a caller comes before what it calls, which holds the samples.
+	return COMPARE(a->self.period, b->self.period)
+		       ?: COMPARE(b->total.samples, a->total.samples) ?: COMPARE(a, b);
+}
+
+static int compare_by_samples(const void *left, const void *right)
+{
+	const struct row *a = *(const struct row *const *)left,
+			 *b = *(const struct row *const *)right;
+	return COMPARE(b->total.samples, a->total.samples) ?: compare_by_period(left, right);
+}
+
+struct histogram *histogram_new(struct grouping *grouping, uint32_t event_id,
+				const struct histogram_options *options)
+{
+	const struct profile_event *event = &grouping_profile(grouping)->events.items[event_id];
+	const struct sort_order *order = grouping_order(grouping);
+	bool branches = sort_order_needs(order) & NEED_BRANCHES;
+	const struct tallies *tallies = branches ? &event->branches : &event->tallies;
+
+	struct histogram *histogram = NEW(struct histogram);
+	*histogram = (struct histogram){.grouping = grouping, .event = event, .options = *options};
+	if (options->children || options->calls)
+		build_tree(histogram, tallies);
+	add_selves(histogram, tallies);
+	if (options->children)
+		add_totals(histogram, tallies);
+	histogram->whole =
+		options->relative || branches ? histogram->sum.period : event->unfiltered.period;
+
+	histogram->ranked = mem_alloc(histogram->rows.len + 1, sizeof(*histogram->ranked));
+	for (size_t i = 0; i < histogram->rows.len; i++)
+		histogram->ranked[i] = &histogram->rows.items[i];
+	qsort(histogram->ranked, histogram->rows.len, sizeof(*histogram->ranked),
+	      order->by_samples ? compare_by_samples : compare_by_period);
+	return histogram;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+	struct row_tree *tree = histogram->tree;
+	if (tree) {
+		call_tree_free(tree->calls);
+		step_set_free(&tree->steps);
+		node_label_set_free(&tree->labels);
+		free(tree->next_nodes);
+		free(tree->step_branches);
+		free(tree->node_weights);
+		free(tree);
+	}
+	vec_free(&histogram->rows);
+	free(histogram->ranked);
+	free(histogram->index.slots);
+	free(histogram);
+}

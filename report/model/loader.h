@@ -1,0 +1,96 @@
+// The steps of profile_load(). Private to report/model/.
+#pragma once
+#include "report/profile.h"
+
+struct file_offset {
+	uint64_t file, offset;
+};
+
+DEFINE_TABLE(late_names, struct file_offset, uint32_t) // To a function.
+
+struct event_loader {
+	struct hash_index tally_index, branch_index;
+	uint64_t taken;
+};
+
+struct segment_node {
+	uint32_t id; // Or NO_ID until it is used.
+	uint16_t depth, end;
+};
+
+// From the ids of the segment being read to the profile's.
+struct segment_map {
+	struct id_list threads; // NO_ID if filtered out.
+	struct id_list files, functions;
+	struct id_list frames; // NO_ID until used.
+	VEC(struct segment_node) nodes;
+};
+
+struct loader {
+	struct profile *profile;
+	const struct profile_options *options;
+	unsigned needs; // The view's and the filters'.
+	struct profile_trace *trace;
+
+	struct hash_index thread_index, function_index, frame_index, node_index;
+	struct string_pool file_keys;
+	struct late_names late_names;
+	VEC(struct event_loader) events;
+	struct segment_map segment;
+	struct id_list path;
+
+	bool *matched[FILTER_KINDS]; // For each item of each filter.
+	bool time_matched, cpu_matched;
+};
+
+// read.c
+MUST_USE struct error *loader_read(struct loader *loader, struct profile_trace *trace);
+uint32_t loader_add_function(struct loader *loader, uint32_t file, uint64_t start,
+			     const char *symbol);
+// The roots, and TRUNCATED_FRAME.
+void loader_add_fixed_entries(struct loader *loader);
+
+// names.c: gives functions their names, and frames their outer places.
+void loader_name_frames(struct loader *loader);
+// Interned; the symbol itself if it is not mangled.
+const char *profile_demangle(struct profile *profile, const char *symbol, bool with_parameters);
+
+struct name_in_file {
+	const char *file, *name;
+};
+
+// select.c
+MUST_USE struct error *loader_select_events(struct loader *loader);
+bool loader_accepts_thread(struct loader *loader, const struct profile_thread *thread);
+// Applies the filters that need names, adds up the totals and lists what matched nothing.
+void loader_select_tallies(struct loader *loader);
+
+// order.c
+void profile_order_samples(struct profile *profile);
+
+// binaries.c: calls `visit` for each ELF file with its frames, by rising offset, that `wants`
+// accepts. Several files are visited at once; `commit` follows each visit and runs alone.
+struct binary_visit {
+	uint32_t file;
+	struct source_file *source;
+	const uint32_t *frames;
+	size_t frame_count;
+	void *result; // From `visit` to `commit`.
+};
+
+struct binary_visitor {
+	bool (*wants)(const struct profile *profile, uint32_t frame); // NULL for all.
+	void (*visit)(const struct profile *profile, struct binary_visit *visit);
+	void (*commit)(void *context, struct binary_visit *visit);
+	void *context;
+};
+
+void profile_visit_binaries(struct profile *profile, const struct binary_visitor *visitor);
+
+static inline void losses_add(struct trace_losses *sum, const struct trace_losses *more)
+{
+	sum->samples += more->samples;
+	sum->process_records += more->process_records;
+	sum->throttles += more->throttles;
+	sum->throttled_ns += more->throttled_ns;
+}

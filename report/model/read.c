@@ -1,0 +1,252 @@
+// Turns the blocks of a trace into a profile's entries and tallies.
+#include "report/intern.h"
+#include "report/model/loader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static uint32_t add_thread(struct loader *loader, const struct trace_thread *from)
+{
+	struct profile *profile = loader->profile;
+	char comm[COMM_SIZE];
+	if (*from->comm)
+		snprintf(comm, sizeof(comm), "%.*s", COMM_SIZE - 1, from->comm);
+	else
+		snprintf(comm, sizeof(comm), ":%d", (int32_t)from->tid);
+	struct profile_thread thread = {from->pid, from->tid,
+					string_pool_keep(&profile->strings, comm)};
+	if (!loader_accepts_thread(loader, &thread))
+		return NO_ID;
+	return vec_intern(&profile->threads, &loader->thread_index, &thread, comm);
+}
+
+static uint32_t add_file(struct loader *loader, const struct trace_file *from)
+{
+	struct profile *profile = loader->profile;
+	struct file_identity identity = from->identity;
+	if (identity.build_id.size)
+		identity = (struct file_identity){.build_id = identity.build_id};
+	// JIT code belongs to one process, and another trace may have the same pid.
+	const void *owner = from->kind == CODE_JIT ? loader->trace : NULL;
+	AUTO_FREE char *key =
+		str_printf("%d %p %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", from->kind, owner,
+			   build_id_format(&identity.build_id).text, identity.size, identity.inode,
+			   identity.modified_ns, from->path);
+	uint32_t id = string_pool_intern(&loader->file_keys, key);
+	if (id == profile->files.len) {
+		const char *name = basename(from->path);
+		vec_push(&profile->files,
+			 (struct profile_file){
+				 .kind = from->kind,
+				 .path = string_pool_keep(&profile->strings, from->path),
+				 .name = string_pool_keep(&profile->strings,
+							  *name ? name : "[unknown]"),
+				 .identity = from->identity,
+			 });
+	}
+	return id;
+}
+
+uint32_t loader_add_function(struct loader *loader, uint32_t file, uint64_t start,
+			     const char *symbol)
+{
+	struct profile *profile = loader->profile;
+	struct profile_function function = {string_pool_keep(&profile->strings, symbol), start,
+					    file, NULL};
+	return vec_intern(&profile->functions, &loader->function_index, &function, file);
+}
+
+static uint32_t add_frame(struct loader *loader, uint32_t function, uint64_t offset)
+{
+	struct profile_frame frame = {.offset = offset, .function = function};
+	return vec_intern(&loader->profile->frames, &loader->frame_index, &frame, function);
+}
+
+void loader_add_fixed_entries(struct loader *loader)
+{
+	for (uint32_t end = 0; end < STACK_ENDS; end++)
+		vec_push(&loader->profile->nodes, (struct profile_node){end, NO_ID, end});
+	uint32_t file = add_file(loader, &(struct trace_file){CODE_UNKNOWN, "[unknown]", {}});
+	add_frame(loader, loader_add_function(loader, file, 0, "[truncated]"), 0);
+}
+
+static void map_new_nodes(struct segment_map *map, const struct trace_dictionary *dictionary)
+{
+	for (size_t i = map->nodes.len; i < dictionary->nodes.len; i++) {
+		struct segment_node node = {(uint32_t)i, 0, (uint16_t)i};
+		if (i >= STACK_ENDS) {
+			node = map->nodes.items[dictionary->nodes.items[i].parent];
+			node.id = NO_ID;
+			node.depth = (uint16_t)MIN(node.depth + 1, MAX_STACK_FRAMES);
+		}
+		vec_push(&map->nodes, node);
+	}
+}
+
+static void map_new_entries(struct loader *loader, const struct trace_block *block)
+{
+	const struct trace_dictionary *dictionary = block->dictionary;
+	struct segment_map *map = &loader->segment;
+	if (block->starts_segment)
+		map->threads.len = map->files.len = map->functions.len = map->frames.len =
+			map->nodes.len = 0;
+	for (size_t i = map->threads.len; i < dictionary->threads.len; i++)
+		vec_push(&map->threads, add_thread(loader, &dictionary->threads.items[i]));
+	for (size_t i = map->files.len; i < dictionary->files.len; i++)
+		vec_push(&map->files, add_file(loader, &dictionary->files.items[i]));
+	// Functions that no sample uses count too, so that names do not depend on the view.
+	for (size_t i = map->functions.len; i < dictionary->functions.len; i++) {
+		const struct trace_function *function = &dictionary->functions.items[i];
+		vec_push(&map->functions,
+			 loader_add_function(loader, map->files.items[function->file],
+					     function->start, function->symbol));
+	}
+	vec_pad_ids(&map->frames, dictionary->frames.len);
+	map_new_nodes(map, dictionary);
+}
+
+static inline uint32_t map_frame(struct loader *loader, const struct trace_dictionary *dictionary,
+				 uint32_t frame)
+{
+	uint32_t *id = &loader->segment.frames.items[frame];
+	if (*id == NO_ID) {
+		const struct trace_frame *from = &dictionary->frames.items[frame];
+		*id = add_frame(loader, loader->segment.functions.items[from->function],
+				from->offset);
+	}
+	return *id;
+}
+
+static uint32_t map_callers(struct loader *loader, const struct trace_dictionary *dictionary,
+			    uint32_t callers)
+{
+	struct profile *profile = loader->profile;
+	struct segment_node *nodes = loader->segment.nodes.items;
+	if (nodes[callers].id != NO_ID)
+		return nodes[callers].id;
+
+	// A node that is too deep is cut anew for each stack, and is no ancestor of one that is
+	// not.
+	size_t most = (loader->options->max_stack ?: MAX_STACK_FRAMES) - 1;
+	bool cut = nodes[callers].depth > most;
+	uint32_t at = callers;
+	loader->path.len = 0;
+	for (; cut ? loader->path.len < most : nodes[at].id == NO_ID;
+	     at = dictionary->nodes.items[at].parent)
+		vec_push(&loader->path, at);
+
+	uint32_t mapped = cut ? STACK_TOO_DEEP : nodes[at].id;
+	enum stack_end end = profile->nodes.items[mapped].end;
+	while (loader->path.len) {
+		at = loader->path.items[--loader->path.len];
+		struct profile_node node = {
+			mapped, map_frame(loader, dictionary, dictionary->nodes.items[at].frame),
+			end};
+		mapped = vec_intern(&profile->nodes, &loader->node_index, &node, frame);
+		if (!cut)
+			nodes[at].id = mapped;
+	}
+	return nodes[callers].id = mapped;
+}
+
+static inline uint32_t add_tally(struct tallies *tallies, struct hash_index *index,
+				 const struct tally *key, uint64_t period)
+{
+	uint32_t tally = vec_intern(tallies, index, key, detail);
+	weight_add(&tallies->items[tally].weight, (struct weight){1, period});
+	return tally;
+}
+
+static void add_branches(struct loader *loader, const struct trace_block *block,
+			 const struct trace_sample *sample, uint32_t event, struct tally key)
+{
+	struct profile *profile = loader->profile;
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct trace_branch *branch = &block->branches[sample->first_branch + i];
+		key.frame = map_frame(loader, block->dictionary, branch->from);
+		key.detail = map_frame(loader, block->dictionary, branch->to);
+		add_tally(&profile->events.items[event].branches,
+			  &loader->events.items[event].branch_index, &key, 1);
+		if (loader->needs & NEED_SAMPLES)
+			vec_push(&profile->branches, (struct trace_branch){key.frame, key.detail});
+	}
+}
+
+static inline void add_sample(struct loader *loader, const struct trace_block *block,
+			      const struct trace_sample *sample)
+{
+	struct profile *profile = loader->profile;
+	uint32_t id = loader->trace->events[sample->event];
+	struct profile_event *event = &profile->events.items[id];
+	struct event_loader *state = &loader->events.items[id];
+	if (event->about.most_shown && state->taken++ >= event->about.most_shown) {
+		event->over_limit++;
+		return;
+	}
+	weight_add(&event->unfiltered, (struct weight){1, sample->period});
+	uint32_t thread = loader->segment.threads.items[sample->thread];
+	if (thread == NO_ID)
+		return;
+
+	unsigned needs = loader->needs;
+	struct tally key = {
+		.thread = thread,
+		.frame = map_frame(loader, block->dictionary, sample->frame),
+		.callers = needs & NEED_STACKS
+				   ? map_callers(loader, block->dictionary, sample->callers)
+				   : loader->segment.nodes.items[sample->callers].end,
+		.cpu = needs & NEED_CPUS ? sample->cpu : UNKNOWN_CPU,
+		.detail = needs & NEED_TEXT && sample->text
+				  ? string_pool_intern(&profile->strings, sample->text)
+				  : NO_ID,
+	};
+	uint32_t tally = add_tally(&event->tallies, &state->tally_index, &key, sample->period);
+	uint32_t first_branch = (uint32_t)profile->branches.len;
+	if (needs & NEED_BRANCHES)
+		add_branches(loader, block, sample, id, key);
+	if (needs & NEED_SAMPLES && event->selected)
+		vec_push(&profile->samples,
+			 (struct profile_sample){sample->time_ns, sample->period, tally,
+						 (uint16_t)id, sample->cpu, first_branch,
+						 (uint32_t)profile->branches.len - first_branch});
+}
+
+static void take_block(void *context, const struct trace_block *block)
+{
+	struct loader *loader = context;
+	const struct profile_options *options = loader->options;
+	map_new_entries(loader, block);
+	loader->time_matched |= block->sample_count > 0;
+	for (size_t i = 0; i < block->sample_count; i++) {
+		const struct trace_sample *sample = &block->samples[i];
+		if (options->filter.cpus.len && !cpu_list_has(&options->filter.cpus, sample->cpu))
+			continue;
+		loader->cpu_matched = true;
+		add_sample(loader, block, sample);
+	}
+	losses_add(&loader->trace->losses, &block->losses);
+	if (options->progress)
+		options->progress(options->progress_context, block->bytes_read, block->bytes_total);
+}
+
+static void take_late_name(void *context, const struct late_name *name)
+{
+	struct loader *loader = context;
+	uint32_t file = add_file(loader, &name->file);
+	uint32_t function =
+		loader_add_function(loader, file, name->function.start, name->function.symbol);
+	late_names_add(&loader->late_names, (struct file_offset){file, name->offset}, NULL)->value =
+		function;
+}
+
+struct error *loader_read(struct loader *loader, struct profile_trace *trace)
+{
+	const struct time_range *range = &loader->options->filter.time;
+	if (time_range_is_relative(range))
+		TRY(trace_reader_measure(trace->reader));
+	uint64_t from_ns, to_ns;
+	time_range_resolve(range, trace->state->first_ns, trace->state->last_ns, &from_ns, &to_ns);
+	loader->trace = trace;
+	return trace_reader_read(trace->reader, from_ns, to_ns,
+				 &(struct trace_visitor){take_block, take_late_name, loader});
+}

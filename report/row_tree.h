@@ -1,0 +1,30 @@
+// The call tree behind a histogram's totals and call graphs. Private to histogram.c and calls.c.
+#pragma once
+#include "report/histogram.h"
+
+// One entry of a call graph.
+struct step {
+	struct place_identity function;
+	const char *path; // These two only with `calls_by_line`.
+	uint64_t line;
+};
+
+// Nodes stay apart if they differ in their row or in how a call graph shows them.
+struct node_label {
+	uint32_t site, step;
+};
+
+DEFINE_SET(step_set, struct step)
+DEFINE_SET(node_label_set, struct node_label)
+
+struct row_tree {
+	struct call_tree *calls;
+	struct step_set steps;
+	struct node_label_set labels;
+	// Lists from each row's `first_node`: its outermost nodes with `children`, else its leaves.
+	uint32_t *next_nodes;
+
+	// Scratch for histogram_calls(), all zero between calls.
+	uint32_t *step_branches;
+	struct weight *node_weights;
+};
