@@ -6,13 +6,16 @@
 #define MAX_BLOCK_SAMPLES 65536
 #define MAX_BLOCK_BRANCHES (1 << 20)
 // Of each kind of dictionary entry, and of the bytes of all paths and symbols.
-#define MAX_SEGMENT_ENTRIES (1 << 21)
+#define MAX_SEGMENT_ENTRIES (1 << 20)
 #define MAX_SEGMENT_TEXT (32 << 20)
 
 // Stored node ids leave room for more kinds of enum stack_end.
 #define STORED_ROOTS 16
 // How far a new stack's start may be from the previous stack's end and still be given from there.
 #define MAX_CLIMB 126
+// A node is given by how many samples ago it was used, if fewer than this; else by this plus its
+// id.
+#define RECENT_NODES 16384
 
 // Columns of plain bytes.
 enum byte_column {
@@ -36,11 +39,11 @@ enum step_column {
 	STEP_CALLEE,   // Its function's rank among those seen after that frame, or 0 and then
 	STEP_FUNCTION, // the function's id plus one, or 0 for the first that was never used.
 	STEP_SITE,     // Its rank among the function's frames of this role, or 0 and then
-	STEP_OFFSET,   // its offset.
+	STEP_OFFSET,   // its distance from the function's start.
 	STEP_COLUMNS
 };
 
-// Columns of LEB128 numbers, each kept in two planes: first bytes, and all further bytes.
+// Columns of LEB128 numbers, each kept in three planes: first bytes, second bytes and the rest.
 enum number_column {
 	COLUMN_FUNCTION_FILE,
 	COLUMN_FUNCTION_START,
@@ -53,18 +56,20 @@ enum number_column {
 	COLUMN_BRANCH_COUNT,
 	COLUMN_TIME,
 	COLUMN_GROWTH, // How many nodes the sample adds.
-	COLUMN_NODE,   // If none: its node's id plus one, or 0 for the previous sample's.
-	COLUMN_CLIMB,  // Else: one more than the steps up from that node to their parent, or 0 and
-	COLUMN_PARENT, // the parent's id.
+	COLUMN_NODE,   // If none: its node.
+	COLUMN_CLIMB, // Else: one more than the steps from the previous node up to their parent, or
+		      // 0
+	COLUMN_PARENT, // and then that parent.
 	COLUMN_STEPS,
 	NUMBER_COLUMNS = COLUMN_STEPS + ROLES * STEP_COLUMNS
 };
 
-#define PLANES (BYTE_COLUMNS + 2 * NUMBER_COLUMNS)
+#define NUMBER_PLANES 3
+#define PLANES (BYTE_COLUMNS + NUMBER_PLANES * NUMBER_COLUMNS)
 
 static inline unsigned first_plane(unsigned number_column)
 {
-	return BYTE_COLUMNS + 2 * number_column;
+	return BYTE_COLUMNS + NUMBER_PLANES * number_column;
 }
 
 static inline unsigned step_columns(enum frame_role role)

@@ -12,7 +12,7 @@ struct rank_list {
 
 struct function_sites {
 	struct rank_list frames[ROLES];
-	uint64_t last_offset;
+	uint64_t start; // As stored: a piece of unnamed code has one too.
 };
 
 // What a step from a node needs, without a look at its frame.
@@ -35,11 +35,13 @@ struct decoder {
 	size_t event_count;
 	struct event_history *events;
 	struct trace_sample previous;
-	uint64_t previous_us;
+	uint32_t recent_nodes[RECENT_NODES];
+	uint32_t node_uses; // The newest of those is at this position, modulo their number.
 
 	struct cursor planes[PLANES];
 	bool failed;
 	VEC(struct trace_sample) samples;
+	VEC(uint8_t) flags; // By sample.
 	VEC(struct trace_branch) branches;
 };
 
@@ -67,6 +69,7 @@ void decoder_free(struct decoder *decoder)
 	free(decoder->ranks.items);
 	free(decoder->events);
 	free(decoder->samples.items);
+	free(decoder->flags.items);
 	free(decoder->branches.items);
 	free(decoder);
 }
@@ -81,7 +84,7 @@ void decoder_restart(struct decoder *decoder)
 	decoder->text_size = decoder->call_count = decoder->unused_function = 0;
 	memset(decoder->events, 0, decoder->event_count * sizeof(*decoder->events));
 	decoder->previous = (struct trace_sample){.frame = NO_ID};
-	decoder->previous_us = 0;
+	memset(decoder->recent_nodes, 0, sizeof(decoder->recent_nodes));
 	decoder->failed = false;
 
 	vec_push(&decoder->callees, (struct rank_list){});
@@ -99,12 +102,31 @@ static inline bool require(struct decoder *decoder, bool condition)
 	return condition;
 }
 
+static uint64_t take_rest(struct cursor *planes, uint64_t first, uint64_t second)
+{
+	return (first & 0x7f) | (second & 0x7f) << 7 |
+	       (second < 0x80 ? 0 : cursor_varint(&planes[2]) << 14);
+}
+
 // A column that has run out gives zeros; the planes are checked at the end of the block.
-static inline uint64_t take(struct decoder *decoder, unsigned column)
+static inline __attribute__((always_inline)) uint64_t take(struct decoder *decoder, unsigned column)
 {
 	struct cursor *planes = &decoder->planes[first_plane(column)];
-	uint64_t number = cursor_u8(&planes[0]);
-	return number < 0x80 ? number : (number & 0x7f) | cursor_varint(&planes[1]) << 7;
+	uint64_t first = cursor_u8(&planes[0]);
+	return __builtin_expect(first < 0x80, 1) ? first
+						 : take_rest(planes, first, cursor_u8(&planes[1]));
+}
+
+// As take(), for a column in which no branch predictor can guess the lengths.
+static inline __attribute__((always_inline)) uint64_t take_uneven(struct decoder *decoder,
+								  unsigned column)
+{
+	struct cursor *planes = &decoder->planes[first_plane(column)];
+	if (!cursor_left(&planes[1]))
+		return take(decoder, column);
+	uint64_t first = cursor_u8(&planes[0]), more = first >> 7, second = *planes[1].at & -more;
+	planes[1].at += more;
+	return second < 0x80 ? (first & 0x7f) | second << 7 : take_rest(planes, first, second);
 }
 
 static size_t numbers_left(const struct decoder *decoder, unsigned column)
@@ -167,14 +189,14 @@ static void take_functions(struct decoder *decoder)
 	__auto_type functions = &decoder->dictionary.functions;
 	while (numbers_left(decoder, COLUMN_FUNCTION_FILE) && has_room(decoder, functions->len)) {
 		uint64_t file = take(decoder, COLUMN_FUNCTION_FILE);
-		uint64_t start = (functions->len ? vec_last(functions).start : 0) +
+		uint64_t start = (functions->len ? vec_last(&decoder->sites).start : 0) +
 				 unzigzag(take(decoder, COLUMN_FUNCTION_START));
 		const char *symbol =
 			take_string(&decoder->planes[COLUMN_SYMBOLS], MAX_TRACE_SYMBOL);
-		require(decoder, file < decoder->dictionary.files.len && (*symbol || !start));
-		vec_push(functions, (struct trace_function){(uint32_t)file, start,
+		require(decoder, file < decoder->dictionary.files.len);
+		vec_push(functions, (struct trace_function){(uint32_t)file, *symbol ? start : 0,
 							    keep_text(decoder, symbol)});
-		vec_push(&decoder->sites, (struct function_sites){});
+		vec_push(&decoder->sites, (struct function_sites){.start = start});
 	}
 }
 
@@ -211,12 +233,9 @@ static uint32_t take_new_frame(struct decoder *decoder, enum frame_role role, ui
 	uint32_t frame = (uint32_t)decoder->dictionary.frames.len;
 	if (!has_room(decoder, frame))
 		return NO_ID;
-	const struct trace_function *function = &decoder->dictionary.functions.items[id];
 	struct function_sites *sites = &decoder->sites.items[id];
-	uint64_t code = take(decoder, step_columns(role) + STEP_OFFSET);
-	sites->last_offset =
-		*function->symbol ? function->start + code : sites->last_offset + unzigzag(code);
-	vec_push(&decoder->dictionary.frames, (struct trace_frame){id, sites->last_offset});
+	uint64_t offset = sites->start + take(decoder, step_columns(role) + STEP_OFFSET);
+	vec_push(&decoder->dictionary.frames, (struct trace_frame){id, offset});
 	vec_push(&decoder->callees, (struct rank_list){});
 	rank_list_add(decoder, &sites->frames[role], frame);
 	return frame;
@@ -226,7 +245,7 @@ static uint32_t take_new_frame(struct decoder *decoder, enum frame_role role, ui
 static inline __attribute__((always_inline)) uint32_t
 take_step(struct decoder *decoder, enum frame_role role, uint32_t caller)
 {
-	uint64_t rank = take(decoder, step_columns(role) + STEP_CALLEE);
+	uint64_t rank = take_uneven(decoder, step_columns(role) + STEP_CALLEE);
 	uint32_t function = rank ? rank_list_get(decoder, &decoder->callees.items[caller], rank)
 				 : take_new_callee(decoder, role, caller);
 	if (function == NO_ID)
@@ -236,8 +255,11 @@ take_step(struct decoder *decoder, enum frame_role role, uint32_t caller)
 		    : take_new_frame(decoder, role, function);
 }
 
-static inline uint32_t node_from_stored(const struct decoder *decoder, uint64_t stored)
+static inline uint32_t take_node(struct decoder *decoder, unsigned column)
 {
+	uint64_t code = take_uneven(decoder, column), stored = code - RECENT_NODES;
+	if (code < RECENT_NODES)
+		return decoder->recent_nodes[(decoder->node_uses - code) % RECENT_NODES];
 	// A reason that a later writer added still means that the stack is not whole.
 	if (stored < STORED_ROOTS)
 		return stored < STACK_ENDS ? (uint32_t)stored : STACK_NO_RULE;
@@ -250,7 +272,7 @@ static uint32_t take_new_nodes(struct decoder *decoder, uint32_t node, uint64_t 
 	__auto_type nodes = &decoder->dictionary.nodes;
 	uint64_t climb = take(decoder, COLUMN_CLIMB);
 	if (!climb)
-		node = node_from_stored(decoder, take(decoder, COLUMN_PARENT));
+		node = take_node(decoder, COLUMN_PARENT);
 	if (node == NO_ID || climb > MAX_CLIMB + 1)
 		return NO_ID;
 	for (; climb > 1; climb--)
@@ -269,19 +291,6 @@ static uint32_t take_new_nodes(struct decoder *decoder, uint32_t node, uint64_t 
 		node = (uint32_t)nodes->len - 1;
 	}
 	return node;
-}
-
-static inline void take_stack(struct decoder *decoder, struct trace_sample *sample)
-{
-	uint64_t growth = take(decoder, COLUMN_GROWTH), code;
-	if (growth)
-		sample->callers = take_new_nodes(decoder, sample->callers, growth);
-	else if ((code = take(decoder, COLUMN_NODE)))
-		sample->callers = node_from_stored(decoder, code - 1);
-	sample->frame = sample->callers == NO_ID
-				? NO_ID
-				: take_step(decoder, ROLE_POINT,
-					    decoder->contexts.items[sample->callers].caller);
 }
 
 static bool take_changes(struct decoder *decoder, uint64_t flags, struct trace_sample *sample)
@@ -327,45 +336,81 @@ static bool take_extras(struct decoder *decoder, uint64_t flags, struct trace_sa
 	return true;
 }
 
-static bool take_samples(struct decoder *decoder, uint64_t from_ns, uint64_t to_ns)
+// All but the stacks. Two short loops keep more loads in flight than one long one.
+static bool take_fields(struct decoder *decoder)
+{
+	struct trace_sample *previous = &decoder->previous, *sample = decoder->samples.items;
+	struct event_history *event = &decoder->events[previous->event];
+	uint64_t time_us = previous->time_ns / NS_PER_US;
+	uint8_t *flags = decoder->flags.items;
+	for (uint8_t *end = flags + decoder->samples.len; flags < end; flags++, sample++) {
+		uint8_t now = (uint8_t)take(decoder, COLUMN_FLAGS);
+		if (now) {
+			if (!take_changes(decoder, now, previous))
+				return false;
+			event = &decoder->events[previous->event];
+		}
+		if (!(now & SAMPLE_REPEATS))
+			time_us = expected_time_us(event, time_us) +
+				  unzigzag(take(decoder, COLUMN_TIME));
+		if (time_us > UINT64_MAX / NS_PER_US)
+			return false;
+		event->time_us = time_us;
+		*flags = now;
+		*sample = *previous;
+		sample->time_ns = time_us * NS_PER_US;
+	}
+	previous->time_ns = time_us * NS_PER_US;
+	return true;
+}
+
+static bool take_stacks(struct decoder *decoder)
+{
+	uint32_t node = decoder->previous.callers, frame = decoder->previous.frame;
+	struct trace_sample *sample = decoder->samples.items;
+	const uint8_t *flags = decoder->flags.items;
+	for (const uint8_t *end = flags + decoder->samples.len; flags < end; flags++, sample++) {
+		if (!(*flags & SAMPLE_REPEATS)) {
+			uint64_t growth = take(decoder, COLUMN_GROWTH);
+			node = growth ? take_new_nodes(decoder, node, growth)
+				      : take_node(decoder, COLUMN_NODE);
+			if (node == NO_ID)
+				return false;
+			decoder->recent_nodes[++decoder->node_uses % RECENT_NODES] = node;
+			frame = take_step(decoder, ROLE_POINT,
+					  decoder->contexts.items[node].caller);
+		}
+		sample->callers = node;
+		sample->frame = frame;
+		if (frame == NO_ID || (*flags & (SAMPLE_TEXT | SAMPLE_BRANCHES) &&
+				       !take_extras(decoder, *flags, sample)))
+			return false;
+	}
+	decoder->previous.callers = node;
+	decoder->previous.frame = frame;
+	return true;
+}
+
+static bool take_samples(struct decoder *decoder)
 {
 	size_t count = numbers_left(decoder, COLUMN_FLAGS);
 	if (count > MAX_BLOCK_SAMPLES ||
 	    (count && (!decoder->event_count || !decoder->dictionary.threads.len)))
 		return false;
-	decoder->samples.len = decoder->branches.len = 0;
-	struct trace_sample *out = vec_reserve(&decoder->samples, count);
-	struct trace_sample *sample = &decoder->previous;
-	uint64_t time_us = decoder->previous_us;
-	for (; count; count--) {
-		uint64_t flags = take(decoder, COLUMN_FLAGS);
-		if (flags && !take_changes(decoder, flags, sample))
-			return false;
-		struct event_history *event = &decoder->events[sample->event];
-		if (!(flags & SAMPLE_REPEATS)) {
-			time_us = expected_time_us(event, time_us) +
-				  unzigzag(take(decoder, COLUMN_TIME));
-			take_stack(decoder, sample);
-		}
-		if (sample->frame == NO_ID || time_us > UINT64_MAX / NS_PER_US)
-			return false;
-		event->time_us = time_us;
-		*out = (struct trace_sample){
-			.time_ns = time_us * NS_PER_US,
-			.period = sample->period,
-			.thread = sample->thread,
-			.frame = sample->frame,
-			.callers = sample->callers,
-			.event = sample->event,
-			.cpu = sample->cpu,
-		};
-		if (flags & (SAMPLE_TEXT | SAMPLE_BRANCHES) && !take_extras(decoder, flags, out))
-			return false;
-		out += out->time_ns >= from_ns && out->time_ns <= to_ns;
+	decoder->samples.len = decoder->flags.len = decoder->branches.len = 0;
+	vec_extend(&decoder->samples, count);
+	vec_extend(&decoder->flags, count);
+	return take_fields(decoder) && take_stacks(decoder);
+}
+
+static void keep_range(struct decoder *decoder, uint64_t from_ns, uint64_t to_ns)
+{
+	size_t kept = 0;
+	vec_for(sample, &decoder->samples) {
+		if (sample->time_ns >= from_ns && sample->time_ns <= to_ns)
+			decoder->samples.items[kept++] = *sample;
 	}
-	decoder->previous_us = time_us;
-	decoder->samples.len = (size_t)(out - decoder->samples.items);
-	return true;
+	decoder->samples.len = kept;
 }
 
 static struct trace_losses take_losses(struct cursor *in)
@@ -389,8 +434,10 @@ bool decoder_decode(struct decoder *decoder, struct cursor content, uint64_t fro
 	take_threads(decoder);
 	take_files(decoder);
 	take_functions(decoder);
-	if (decoder->failed || !take_samples(decoder, from_ns, to_ns))
+	if (decoder->failed || !take_samples(decoder))
 		return false;
+	if (from_ns || to_ns != UINT64_MAX)
+		keep_range(decoder, from_ns, to_ns);
 	for (size_t i = 0; i < PLANES; i++)
 		require(decoder, !decoder->planes[i].failed);
 	block->dictionary = &decoder->dictionary;

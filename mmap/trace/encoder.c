@@ -6,9 +6,12 @@
 #include "mmap/trace/metadata.h"
 
 // What an entry takes in its array and its hash index, both partly empty.
-#define NODE_COST 32
+#define NODE_COST 36
 #define CALL_COST 40
 #define ENTRY_COST 96
+
+// Code without names is cut into pieces of this size, which predict calls as functions do.
+#define UNNAMED_PIECE 4096
 
 struct place {
 	uint64_t offset;
@@ -22,7 +25,6 @@ struct function_key {
 
 struct function {
 	uint32_t sites[ROLES]; // How many of its frames have been written.
-	uint64_t last_offset;
 };
 
 struct pair {
@@ -44,7 +46,7 @@ DEFINE_SET(serial_set, uint32_t)
 DEFINE_TABLE(function_table, struct function_key, struct function)
 DEFINE_TABLE(place_table, struct place, uint32_t) // To a frame.
 DEFINE_TABLE(call_table, struct pair, uint32_t)	  // A frame and a function, to a rank.
-DEFINE_SET(node_set, struct pair)		  // A parent and a frame.
+DEFINE_TABLE(node_table, struct pair, uint32_t)	  // A parent and a frame, to its last use.
 
 // A caller of the previous sample. The next one mostly shares the outer ones.
 struct level {
@@ -72,7 +74,8 @@ struct encoder {
 	struct place_table places;
 	VEC(struct frame) frames;
 	struct call_table calls;
-	struct node_set nodes;
+	struct node_table nodes;
+	uint32_t node_uses; // How many stacks have been written.
 
 	struct event_history *events;
 	struct previous_sample previous;
@@ -100,7 +103,7 @@ static void free_dictionary(struct encoder *encoder)
 	place_table_free(&encoder->places);
 	vec_free(&encoder->frames);
 	call_table_free(&encoder->calls);
-	node_set_free(&encoder->nodes);
+	node_table_free(&encoder->nodes);
 }
 
 void encoder_free(struct encoder *encoder)
@@ -137,16 +140,24 @@ const struct encoder_load *encoder_load(const struct encoder *encoder)
 	return &encoder->load;
 }
 
+static void put_long(struct encoder *encoder, struct buffer *planes, uint64_t number)
+{
+	for (unsigned i = 0; number; i++, number >>= 7) {
+		buffer_add_char(&planes[MIN(i, NUMBER_PLANES - 1)],
+				(char)(number < 0x80 ? number : number | 0x80));
+		encoder->load.block_bytes++;
+	}
+}
+
 static inline void put(struct encoder *encoder, unsigned column, uint64_t number)
 {
 	struct buffer *planes = &encoder->planes[first_plane(column)];
-	buffer_add_char(&planes[0], (char)(number < 0x80 ? number : number | 0x80));
-	encoder->load.block_bytes++;
 	if (number >= 0x80) {
-		size_t before = planes[1].len;
-		buffer_add_varint(&planes[1], number >> 7);
-		encoder->load.block_bytes += planes[1].len - before;
+		put_long(encoder, planes, number);
+		return;
 	}
+	buffer_add_char(planes, (char)number);
+	encoder->load.block_bytes++;
 }
 
 // Accounts for a dictionary entry that took the column from `before` to its present size.
@@ -201,7 +212,7 @@ static void name_place(struct encoder *encoder, const struct raw_sample *sample,
 	struct function_name name;
 	if (!encoder->hooks.name(encoder->hooks.context, raw, sample->time_ns,
 				 raw == sample->frames, &name))
-		name = (struct function_name){"", 0};
+		name = (struct function_name){"", raw->offset - raw->offset % UNNAMED_PIECE};
 	if (*frame && frame_has_name(encoder, *frame, &name))
 		return;
 	*frame = (uint32_t)encoder->frames.len;
@@ -258,7 +269,7 @@ static struct descent intern_callers(struct encoder *encoder, const struct raw_s
 	}
 	for (size_t i = shared; i < depth; i++) {
 		struct pair key = {node_at(encoder, root, i), levels[i].frame};
-		levels[i].node = STORED_ROOTS + node_set_intern(&encoder->nodes, key);
+		levels[i].node = STORED_ROOTS + node_table_intern(&encoder->nodes, key);
 	}
 	size_t added = encoder->nodes.len - old_nodes;
 	encoder->load.dictionary_bytes += added * NODE_COST;
@@ -286,11 +297,7 @@ static void put_callee(struct encoder *encoder, unsigned columns, uint32_t calle
 static void put_new_site(struct encoder *encoder, enum frame_role role, struct frame *frame)
 {
 	struct function_table_entry *function = &encoder->functions.items[frame->function];
-	bool named = *string_pool_get(&encoder->symbols, function->key.symbol);
-	put(encoder, step_columns(role) + STEP_OFFSET,
-	    named ? frame->offset - function->key.start
-		  : zigzag(frame->offset - function->value.last_offset));
-	function->value.last_offset = frame->offset;
+	put(encoder, step_columns(role) + STEP_OFFSET, frame->offset - function->key.start);
 	frame->site = ++function->value.sites[role];
 }
 
@@ -308,6 +315,16 @@ static inline void put_step(struct encoder *encoder, enum frame_role role, uint3
 		put_new_site(encoder, role, frame);
 }
 
+static void put_node(struct encoder *encoder, unsigned column, uint32_t node)
+{
+	uint32_t used = node < STORED_ROOTS ? 0 : encoder->nodes.items[node - STORED_ROOTS].value;
+	uint32_t age = encoder->node_uses - used;
+	if (node == encoder->previous.node)
+		put(encoder, column, 0);
+	else
+		put(encoder, column, used && age < RECENT_NODES ? age : RECENT_NODES + node);
+}
+
 static void put_stack(struct encoder *encoder, const struct previous_sample *now,
 		      const struct descent *descent)
 {
@@ -316,13 +333,16 @@ static void put_stack(struct encoder *encoder, const struct previous_sample *now
 	size_t known = descent->known, climb = previous->depth - descent->shared;
 	put(encoder, COLUMN_GROWTH, descent->depth - known);
 	if (known == descent->depth) {
-		put(encoder, COLUMN_NODE, now->node == previous->node ? 0 : now->node + 1);
+		put_node(encoder, COLUMN_NODE, now->node);
 	} else if (known == descent->shared && now->root == previous->root && climb <= MAX_CLIMB) {
 		put(encoder, COLUMN_CLIMB, climb + 1);
 	} else {
 		put(encoder, COLUMN_CLIMB, 0);
-		put(encoder, COLUMN_PARENT, node_at(encoder, now->root, known));
+		put_node(encoder, COLUMN_PARENT, node_at(encoder, now->root, known));
 	}
+	encoder->node_uses++;
+	if (now->node >= STORED_ROOTS)
+		encoder->nodes.items[now->node - STORED_ROOTS].value = encoder->node_uses;
 	uint32_t caller = known ? levels[known - 1].frame : 0;
 	for (size_t i = known; i < descent->depth; i++) {
 		put_step(encoder, ROLE_CALLER, caller, levels[i].frame);

@@ -44,6 +44,9 @@ struct pass {
 	uint64_t damaged_segment; // and to its damaged ones.
 	uint64_t decoded_segment; // What the decoder holds,
 	uint32_t next_block;	  // and the block it needs next.
+	// The frames that those were for would take the names of later functions at their
+	// addresses.
+	bool late_names_lost, has_blocks;
 };
 
 static struct error *read_error(const struct trace_reader *reader)
@@ -261,6 +264,7 @@ static void count_gap(struct pass *pass, const struct record_header *header)
 		segment -= starts;
 	}
 	count_damage(pass, segment, 0);
+	pass->late_names_lost |= pass->has_blocks;
 }
 
 static bool in_range(const struct pass *pass, const struct record_header *header)
@@ -293,6 +297,7 @@ static bool take_block(struct pass *pass, const struct record_header *header, st
 	pass->next_block = header->block + 1;
 	if (!in_range(pass, header))
 		block.losses = (struct trace_losses){};
+	pass->has_blocks = true;
 	pass->visitor->block(pass->visitor->context, &block);
 	return true;
 }
@@ -305,8 +310,12 @@ static bool take_record(struct pass *pass, const struct record_header *header,
 	case RECORD_BLOCK:
 		return take_block(pass, header, payload);
 	case RECORD_LATE_NAMES:
-		return record_unpack(header, payload, reader->zstd, &reader->content) &&
-		       late_names_decode(content_of(reader), pass->visitor);
+		if (pass->late_names_lost)
+			return false;
+		pass->late_names_lost =
+			!record_unpack(header, payload, reader->zstd, &reader->content) ||
+			!late_names_decode(content_of(reader), pass->visitor);
+		return !pass->late_names_lost;
 	case RECORD_ENDING:
 		return take_ending(reader, header, payload);
 	default:

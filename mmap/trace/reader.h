@@ -13,7 +13,7 @@ struct trace_file {
 struct trace_function {
 	uint32_t file;
 	uint64_t start;
-	const char *symbol; // Mangled. "" stands for the file's unnamed code, and starts at 0.
+	const char *symbol; // Mangled. "" stands for unnamed code, starts at 0, and may recur.
 };
 
 struct trace_frame {
@@ -62,7 +62,9 @@ struct trace_block {
 };
 
 // A name that a runtime gave only after the frame was written, such as from a perf map dumped at
-// exit. It holds for unnamed frames at that offset of the JIT file with that path and identity.
+// exit. It holds for the frames at that offset, of the JIT file with that path and identity, that
+// earlier blocks handed over and that are still unnamed. It says nothing of later blocks: by then
+// the address may hold another function.
 struct late_name {
 	struct trace_file file;
 	uint64_t offset;

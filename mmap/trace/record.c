@@ -3,8 +3,11 @@
 #include <zlib.h>
 
 #define TEXT_LEVEL 5
-#define NUMBERS_LEVEL 1
+#define NUMBERS_LEVEL 6
 #define NUMBERS_MIN_MATCH 7
+// The windows set the size of the compressor's tables.
+#define TEXT_WINDOW_LOG 17
+#define NUMBERS_WINDOW_LOG 15
 // Below these sizes a frame, or a Huffman table, of its own costs more than it saves.
 #define SMALL_CONTENT 512
 #define SMALL_PIECE 96
@@ -66,6 +69,8 @@ static void add_frame(ZSTD_CCtx *zstd, const struct piece *pieces, size_t count,
 	bool numbers = pieces[0].numbers;
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, numbers ? NUMBERS_LEVEL : TEXT_LEVEL);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, numbers ? NUMBERS_MIN_MATCH : 0);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog,
+			       numbers ? NUMBERS_WINDOW_LOG : TEXT_WINDOW_LOG);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setPledgedSrcSize(zstd, size);
 	for (size_t i = 0; i + 1 < count; i++) {

@@ -89,13 +89,14 @@ struct error *store_error(const struct store *store)
 	return store->errnum ? explain(error_os(store->errnum, "cannot write the trace")) : NULL;
 }
 
-static struct error *reserve_ring(const struct store *store)
+static bool can_overwrite(int fd)
 {
 	struct stat status;
-	if (fstat(store->fd, &status) || !S_ISREG(status.st_mode) ||
-	    fcntl(store->fd, F_GETFL) & O_APPEND)
-		return error_hint(error_new("a ring needs a regular file that it can overwrite"),
-				  "name one with -o FILE");
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && !(fcntl(fd, F_GETFL) & O_APPEND);
+}
+
+static struct error *reserve_ring(const struct store *store)
+{
 	int errnum = store->ring_size > INT64_MAX
 			     ? EFBIG
 			     : posix_fallocate(store->fd, 0, (off_t)store->ring_size);
@@ -118,10 +119,14 @@ struct error *store_open(struct store *store, int fd, uint64_t ring_size,
 		.next_sequence = FIRST_SEQUENCE,
 	};
 	(void)!getrandom(&store->trace_id, sizeof(store->trace_id), GRND_NONBLOCK);
-	if (ring_size)
-		TRY(reserve_ring(store));
+	if (ring_size && !can_overwrite(fd))
+		return error_hint(error_new("a ring needs a regular file that it can overwrite"),
+				  "name one with -o FILE");
+	// First, so that the file is a trace even while a large ring is being reserved.
 	add_record(store, start, 0, &store->bytes);
 	write_bytes(store, 0);
+	if (ring_size)
+		TRY(reserve_ring(store));
 	for (uint64_t at = 0; ring_size && at < capacity(store); at = padding_end(store, at)) {
 		add_padding(store, padding_end(store, at) - at);
 		write_bytes(store, store->start_size + at);

@@ -18,6 +18,7 @@
 #define RING_SHARE_BLOCK 64
 #define RING_SHARE_SEGMENT 16
 #define RING_SHARE_NAMES 10
+#define RING_SHARE_LATE_NAMES 4
 
 // Empty blocks show that time has passed. They get rarer the longer nothing happens.
 #define IDLE_LEAST_US UINT64_C(1000000)
@@ -28,6 +29,7 @@ struct limits {
 	size_t block_bytes, symbol_bytes; // Uncompressed.
 	uint64_t segment_bytes;		  // The segment ends once it is this large on disk.
 	uint64_t names_bytes; // One sample that takes it past this gets no more names for callers.
+	uint64_t late_bytes;  // The late names written in one go, which push samples out of a ring.
 };
 
 struct trace_writer {
@@ -40,6 +42,7 @@ struct trace_writer {
 	ZSTD_CCtx *zstd;
 	struct record start, record;
 	struct unnamed_code unnamed;
+	uint64_t late_bytes; // Written in this round of asking.
 
 	uint32_t segment;
 	uint16_t segment_blocks;
@@ -62,6 +65,7 @@ static struct limits limits_for(uint64_t ring_size)
 		.symbol_bytes = MIN(MAX_TRACE_SYMBOL, size / RING_SHARE_BLOCK),
 		.segment_bytes = MIN(SEGMENT_BYTES, size / RING_SHARE_SEGMENT),
 		.names_bytes = MIN(UINT64_C(2) * SEGMENT_BYTES, size / RING_SHARE_NAMES),
+		.late_bytes = size / RING_SHARE_LATE_NAMES,
 	};
 }
 
@@ -112,24 +116,58 @@ static void write_block(struct trace_writer *writer)
 	writer->first_us = writer->written_us = writer->last_us;
 }
 
-// Only between samples, with nothing gathered.
-static void end_segment_if_full(struct trace_writer *writer)
+static bool segment_is_full(const struct trace_writer *writer)
 {
-	if (writer->segment_bytes < writer->limits.segment_bytes &&
-	    writer->segment_blocks < SEGMENT_BLOCKS &&
-	    writer->load->dictionary_bytes < DICTIONARY_BYTES)
-		return;
+	return writer->segment_bytes >= writer->limits.segment_bytes ||
+	       writer->segment_blocks >= SEGMENT_BLOCKS ||
+	       writer->load->dictionary_bytes >= DICTIONARY_BYTES;
+}
+
+// Only between samples, with nothing gathered.
+static void start_segment(struct trace_writer *writer)
+{
 	encoder_restart(writer->encoder);
 	writer->segment++;
 	writer->segment_bytes = writer->segment_blocks = 0;
+}
+
+static bool write_late_names(void *context, const struct buffer *content)
+{
+	struct trace_writer *writer = context;
+	// Names hold for the frames ahead of them.
+	if (writer->load->block_bytes)
+		write_block(writer);
+	pack(writer, &writer->record, RECORD_LATE_NAMES, content);
+	append(writer, &writer->record);
+	if (segment_is_full(writer))
+		start_segment(writer);
+	writer->late_bytes += writer->record.payload.len;
+	return writer->late_bytes < writer->limits.late_bytes;
+}
+
+static struct late_name_sink late_name_sink(struct trace_writer *writer)
+{
+	writer->late_bytes = 0;
+	return (struct late_name_sink){writer->namer, writer->limits.block_bytes,
+				       writer->limits.symbol_bytes, write_late_names, writer};
+}
+
+// Late names follow, for the JIT code that was last sampled in segment `since` or later. They
+// cannot come earlier: a frame keeps one name throughout its segment.
+static void end_segment(struct trace_writer *writer, uint32_t since)
+{
+	start_segment(writer);
 	if (writer->store.ring_size)
 		unnamed_code_expire(&writer->unnamed, store_oldest_segment(&writer->store));
+	struct late_name_sink sink = late_name_sink(writer);
+	unnamed_code_ask(&writer->unnamed, since, &sink);
 }
 
 static void end_block(struct trace_writer *writer)
 {
 	write_block(writer);
-	end_segment_if_full(writer);
+	if (segment_is_full(writer))
+		end_segment(writer, writer->segment);
 }
 
 static bool name_frame(void *context, const struct raw_frame *frame, uint64_t time_ns,
@@ -233,22 +271,10 @@ void trace_writer_add_losses(struct trace_writer *writer, const struct trace_los
 	writer->losses.throttled_ns += losses->throttled_ns;
 }
 
-static void write_late_names(void *context, const struct buffer *content)
-{
-	struct trace_writer *writer = context;
-	// The frames go ahead of their names.
-	if (writer->load->block_bytes)
-		end_block(writer);
-	pack(writer, &writer->record, RECORD_LATE_NAMES, content);
-	append(writer, &writer->record);
-	end_segment_if_full(writer);
-}
-
 void trace_writer_forget(struct trace_writer *writer, struct code_file *file)
 {
-	struct late_name_sink sink = {writer->limits.block_bytes, writer->limits.symbol_bytes,
-				      write_late_names, writer};
-	unnamed_code_settle(&writer->unnamed, file, writer->namer, &sink);
+	struct late_name_sink sink = late_name_sink(writer);
+	unnamed_code_forget(&writer->unnamed, file, &sink);
 	encoder_forget_files(writer->encoder);
 	writer->namer->forget(writer->namer->context, file);
 }
@@ -289,6 +315,9 @@ struct error *trace_writer_finish(struct trace_writer *writer, const struct trac
 
 struct error *trace_writer_snapshot(struct trace_writer *writer, int fd, uint64_t now_ns)
 {
+	TRY(trace_writer_flush(writer, now_ns));
+	if (writer->unnamed.offset_count)
+		end_segment(writer, 0);
 	pack_ending(writer, (struct trace_ending){.end_ns = now_ns});
 	TRY(store_error(&writer->store));
 	struct record start = {};

@@ -21,7 +21,8 @@ struct raw_sample {
 struct trace_writer;
 
 // `fd` is borrowed: an empty file open to read and write, or a pipe if `ring_size` is 0. With a
-// `ring_size` the space is reserved now. `info` and `namer` must outlive the writer.
+// `ring_size` the space is reserved now. The caller deals with SIGPIPE and SIGXFSZ. `info` and
+// `namer` must outlive the writer.
 MUST_USE struct error *trace_writer_open(int fd, uint64_t ring_size, const struct trace_info *info,
 					 const struct namer *namer, struct trace_writer **ret);
 void trace_writer_free(struct trace_writer *writer);
