@@ -277,7 +277,7 @@ static void take_block(void *context, const struct trace_block *block)
 		vec_push(&reading->samples,
 			 (struct model_sample){block->samples[i].time_ns,
 					       digest_sample(block, &block->samples[i])});
-	vec_push(&reading->block_ends, reading->samples.len);
+	reading->blocks++;
 	reading->losses.samples += block->losses.samples;
 	reading->losses.process_records += block->losses.process_records;
 	reading->losses.throttles += block->losses.throttles;
@@ -335,7 +335,6 @@ void reading_free(struct reading *reading)
 {
 	error_free(reading->error);
 	free(reading->samples.items);
-	free(reading->block_ends.items);
 	free(reading->segment_starts.items);
 }
 

@@ -7,6 +7,7 @@
 
 #define MODEL_START_NS (1000 * NS_PER_S)
 #define MODEL_FILES 6
+#define MODEL_JIT_FILE 5
 #define MODEL_EVENTS 4
 
 struct model_shape {
@@ -58,8 +59,8 @@ struct reading {
 	bool finished;
 	struct trace_losses losses;
 	struct model_samples samples;
-	VEC(size_t) block_ends;	    // How many samples there were after each block,
-	VEC(size_t) segment_starts; // and before each segment.
+	size_t blocks;
+	VEC(size_t) segment_starts; // How many samples came before each.
 };
 
 struct reading reading_of_range(int fd, uint64_t from_ns, uint64_t to_ns);
