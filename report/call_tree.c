@@ -14,15 +14,25 @@ struct builder {
 	const struct call_labels *labels;
 	struct call_tree *tree;
 	struct hash_index index;
+	size_t indexed;
 	struct identity_set identities;
 	struct id_list place_labels, path;
 	struct landing *landings;
 };
 
+// Most nodes have one child, so the first is kept with its parent and out of the index.
 static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t label, uint32_t place)
 {
 	struct call_node node = {parent, label, place, NO_ID, NO_ID, {}, {}};
-	return vec_intern(&builder->tree->nodes, &builder->index, &node, label);
+	struct call_tree *tree = builder->tree;
+	if (tree->nodes.items[parent].first_child == NO_ID) {
+		tree->nodes.items[parent].first_child = (uint32_t)tree->nodes.len;
+		vec_push(&tree->nodes, node);
+	}
+	uint32_t first = tree->nodes.items[parent].first_child;
+	if (tree->nodes.items[first].label == label)
+		return first;
+	return vec_intern_some(&tree->nodes, &builder->index, &builder->indexed, &node, label);
 }
 
 static uint32_t add_place(struct builder *builder, uint32_t parent, uint32_t place)
@@ -71,8 +81,11 @@ static void link_nodes(struct call_tree *tree)
 		struct call_node *parent = &tree->nodes.items[node->parent];
 		weight_add(&node->total, node->self);
 		weight_add(&parent->total, node->total);
-		node->next_sibling = parent->first_child;
-		parent->first_child = id;
+		if (parent->first_child != id) {
+			struct call_node *first = &tree->nodes.items[parent->first_child];
+			node->next_sibling = first->next_sibling;
+			first->next_sibling = id;
+		}
 	}
 }
 
@@ -84,7 +97,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct tall
 				  .landings =
 					  mem_alloc(profile->nodes.len, sizeof(struct landing))};
 	vec_pad_ids(&builder.place_labels, profile->places.len);
-	add_child(&builder, NO_ID, 0, NO_ID);
+	vec_push(&tree->nodes, (struct call_node){NO_ID, 0, NO_ID, NO_ID, NO_ID, {}, {}});
 	vec_reserve(&tree->leaves, tallies->len);
 	vec_for(tally, tallies) {
 		uint32_t label = labels->group ? labels->group(labels->context, tally) : 0;

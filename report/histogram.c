@@ -19,14 +19,9 @@ static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t 
 
 const struct row *histogram_find(const struct histogram *histogram, struct row_key key)
 {
-	if (!histogram->rows.len)
-		return NULL;
-	const struct row *rows = histogram->rows.items;
-	uint32_t hash = hash_bytes(&key, sizeof(key));
-	uint32_t entry =
-		hash_index_probe(&histogram->index, hash, !memcmp(&rows[id].key, &key, sizeof(key)))
-			->entry;
-	return entry ? &rows[entry - 1] : NULL;
+	struct row wanted = {.key = key};
+	uint32_t found = vec_find(&histogram->rows, &histogram->index, &wanted, key);
+	return found == NO_ID ? NULL : &histogram->rows.items[found];
 }
 
 static uint32_t label_group(void *context, const struct tally *tally)

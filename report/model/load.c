@@ -8,7 +8,8 @@ static void loader_free(struct loader *loader)
 	free(loader->frame_index.slots);
 	free(loader->node_index.slots);
 	string_pool_free(&loader->file_keys);
-	late_names_free(&loader->late_names);
+	vec_free(&loader->first_children);
+	vec_free(&loader->segment.last_tallies);
 	vec_for(event, &loader->events) {
 		free(event->tally_index.slots);
 		free(event->branch_index.slots);

@@ -2,12 +2,6 @@
 #pragma once
 #include "report/profile.h"
 
-struct file_offset {
-	uint64_t file, offset;
-};
-
-DEFINE_TABLE(late_names, struct file_offset, uint32_t) // To a function.
-
 struct event_loader {
 	struct hash_index tally_index, branch_index;
 	uint64_t taken;
@@ -22,7 +16,8 @@ struct segment_node {
 struct segment_map {
 	struct id_list threads; // NO_ID if filtered out.
 	struct id_list files, functions;
-	struct id_list frames; // NO_ID until used.
+	struct id_list frames;	     // NO_ID until used.
+	struct id_list last_tallies; // By frame: a guess, as it may be another event's.
 	VEC(struct segment_node) nodes;
 };
 
@@ -34,7 +29,8 @@ struct loader {
 
 	struct hash_index thread_index, function_index, frame_index, node_index;
 	struct string_pool file_keys;
-	struct late_names late_names;
+	struct id_list first_children; // By node.
+	size_t indexed_nodes;
 	VEC(struct event_loader) events;
 	struct segment_map segment;
 	struct id_list path;

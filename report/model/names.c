@@ -9,20 +9,6 @@ static bool is_unnamed(const struct profile *profile, uint32_t frame)
 	return !*frame_function(profile, frame)->symbol;
 }
 
-static void apply_late_names(struct loader *loader)
-{
-	struct profile *profile = loader->profile;
-	for (uint32_t id = 0; id < profile->frames.len; id++) {
-		if (!is_unnamed(profile, id))
-			continue;
-		struct profile_frame *frame = &profile->frames.items[id];
-		struct file_offset key = {frame_function(profile, id)->file, frame->offset};
-		struct late_names_entry *late = late_names_find(&loader->late_names, key);
-		if (late)
-			frame->function = late->value;
-	}
-}
-
 static void find_missing_names(const struct profile *profile, struct binary_visit *visit)
 {
 	struct function_name *names = visit->result = mem_alloc(visit->frame_count, sizeof(*names));
@@ -98,7 +84,6 @@ static const char *name_frame(struct profile *profile, uint32_t frame, struct bu
 void loader_name_frames(struct loader *loader)
 {
 	struct profile *profile = loader->profile;
-	apply_late_names(loader);
 	profile_visit_binaries(profile, &(struct binary_visitor){is_unnamed, find_missing_names,
 								 keep_missing_names, loader});
 	name_functions(profile);

@@ -89,7 +89,7 @@ static void map_new_entries(struct loader *loader, const struct trace_block *blo
 	struct segment_map *map = &loader->segment;
 	if (block->starts_segment)
 		map->threads.len = map->files.len = map->functions.len = map->frames.len =
-			map->nodes.len = 0;
+			map->last_tallies.len = map->nodes.len = 0;
 	for (size_t i = map->threads.len; i < dictionary->threads.len; i++)
 		vec_push(&map->threads, add_thread(loader, &dictionary->threads.items[i]));
 	for (size_t i = map->files.len; i < dictionary->files.len; i++)
@@ -102,6 +102,7 @@ static void map_new_entries(struct loader *loader, const struct trace_block *blo
 					     function->start, function->symbol));
 	}
 	vec_pad_ids(&map->frames, dictionary->frames.len);
+	vec_pad_ids(&map->last_tallies, dictionary->frames.len);
 	map_new_nodes(map, dictionary);
 }
 
@@ -115,6 +116,22 @@ static inline uint32_t map_frame(struct loader *loader, const struct trace_dicti
 				from->offset);
 	}
 	return *id;
+}
+
+// Most nodes have one child, so the first is kept with its parent and out of the index.
+static uint32_t add_node(struct loader *loader, struct profile_node node)
+{
+	struct profile *profile = loader->profile;
+	vec_pad_ids(&loader->first_children, profile->nodes.len);
+	uint32_t *first = &loader->first_children.items[node.parent];
+	if (*first == NO_ID) {
+		*first = (uint32_t)profile->nodes.len;
+		vec_push(&profile->nodes, node);
+	}
+	if (profile->nodes.items[*first].frame == node.frame)
+		return *first;
+	return vec_intern_some(&profile->nodes, &loader->node_index, &loader->indexed_nodes, &node,
+			       frame);
 }
 
 static uint32_t map_callers(struct loader *loader, const struct trace_dictionary *dictionary,
@@ -142,19 +159,36 @@ static uint32_t map_callers(struct loader *loader, const struct trace_dictionary
 		struct profile_node node = {
 			mapped, map_frame(loader, dictionary, dictionary->nodes.items[at].frame),
 			end};
-		mapped = vec_intern(&profile->nodes, &loader->node_index, &node, frame);
+		mapped = add_node(loader, node);
 		if (!cut)
 			nodes[at].id = mapped;
 	}
 	return nodes[callers].id = mapped;
 }
 
-static inline uint32_t add_tally(struct tallies *tallies, struct hash_index *index,
-				 const struct tally *key, uint64_t period)
+static inline bool same_tally(const struct tally *a, struct tally b)
 {
-	uint32_t tally = vec_intern(tallies, index, key, detail);
-	weight_add(&tallies->items[tally].weight, (struct weight){1, period});
-	return tally;
+	return a->frame == b.frame && a->thread == b.thread && a->callers == b.callers &&
+	       a->cpu == b.cpu && a->detail == b.detail;
+}
+
+// Not vec_intern(): reading a fresh key back from memory in wider words stalls the CPU for longer
+// than all else that a sample takes.
+static inline uint32_t find_tally(struct tallies *tallies, struct hash_index *index,
+				  struct tally key)
+{
+	uint64_t words[] = {(uint64_t)key.thread << 32 | key.frame,
+			    ((uint64_t)key.callers << 32 | key.detail) + ((uint64_t)key.cpu << 48)};
+	uint32_t hash = hash_bytes(words, sizeof(words));
+	hash_index_reserve(index, tallies->len);
+	vec_reserve(tallies, 1);
+	struct hash_slot *slot =
+		hash_index_probe(index, hash, same_tally(&tallies->items[id], key));
+	if (!slot->entry) {
+		tallies->items[tallies->len++] = key;
+		*slot = (struct hash_slot){hash, (uint32_t)tallies->len};
+	}
+	return slot->entry - 1;
 }
 
 static void add_branches(struct loader *loader, const struct trace_block *block,
@@ -165,8 +199,10 @@ static void add_branches(struct loader *loader, const struct trace_block *block,
 		const struct trace_branch *branch = &block->branches[sample->first_branch + i];
 		key.frame = map_frame(loader, block->dictionary, branch->from);
 		key.detail = map_frame(loader, block->dictionary, branch->to);
-		add_tally(&profile->events.items[event].branches,
-			  &loader->events.items[event].branch_index, &key, 1);
+		struct tallies *branches = &profile->events.items[event].branches;
+		uint32_t tally =
+			find_tally(branches, &loader->events.items[event].branch_index, key);
+		weight_add(&branches->items[tally].weight, (struct weight){1, 1});
 		if (loader->needs & NEED_SAMPLES)
 			vec_push(&profile->branches, (struct trace_branch){key.frame, key.detail});
 	}
@@ -200,7 +236,11 @@ static inline void add_sample(struct loader *loader, const struct trace_block *b
 				  ? string_pool_intern(&profile->strings, sample->text)
 				  : NO_ID,
 	};
-	uint32_t tally = add_tally(&event->tallies, &state->tally_index, &key, sample->period);
+	// A frame's next sample most often goes where its last did.
+	uint32_t *last = &loader->segment.last_tallies.items[sample->frame], tally = *last;
+	if (tally >= event->tallies.len || !same_tally(&event->tallies.items[tally], key))
+		tally = *last = find_tally(&event->tallies, &state->tally_index, key);
+	weight_add(&event->tallies.items[tally].weight, (struct weight){1, sample->period});
 	uint32_t first_branch = (uint32_t)profile->branches.len;
 	if (needs & NEED_BRANCHES)
 		add_branches(loader, block, sample, id, key);
@@ -229,14 +269,19 @@ static void take_block(void *context, const struct trace_block *block)
 		options->progress(options->progress_context, block->bytes_read, block->bytes_total);
 }
 
+// Renames the frame in place, so that code which later takes its address gets a frame of its own.
 static void take_late_name(void *context, const struct late_name *name)
 {
 	struct loader *loader = context;
+	struct profile_frame *frames = loader->profile->frames.items;
 	uint32_t file = add_file(loader, &name->file);
-	uint32_t function =
-		loader_add_function(loader, file, name->function.start, name->function.symbol);
-	late_names_add(&loader->late_names, (struct file_offset){file, name->offset}, NULL)->value =
-		function;
+	struct profile_frame unnamed = {name->offset,
+					.function = loader_add_function(loader, file, 0, "")};
+	uint32_t frame =
+		vec_find(&loader->profile->frames, &loader->frame_index, &unnamed, function);
+	if (frame != NO_ID)
+		frames[frame].function = loader_add_function(loader, file, name->function.start,
+							     name->function.symbol);
 }
 
 struct error *loader_read(struct loader *loader, struct profile_trace *trace)
