@@ -286,8 +286,8 @@ static struct error *encode(struct encoder *encoder, const struct term_list *ter
 	if (encoder->alias) {
 		TRY(alias_read(encoder->pmu, encoder->alias, &alias));
 		TRY(pmu_alias_describe(encoder->pmu, encoder->alias, event));
-		TRY(bind_parameters(encoder, alias.terms));
-		TRY(apply_layer(encoder, alias.terms, true));
+		TRY(bind_parameters(encoder, &alias.terms));
+		TRY(apply_layer(encoder, &alias.terms, true));
 	} else if (encoder->chosen) {
 		event->attr.fields.type = encoder->generic.type;
 		event->attr.fields.config = encoder->generic.config;

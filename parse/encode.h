@@ -21,7 +21,7 @@ struct alias {
 	char *path, *text;
 	struct source source;
 	struct syntax syntax;
-	const struct term_list *terms;
+	struct term_list terms; // Borrowed from `syntax`.
 };
 
 MUST_USE struct error *alias_read(const struct pmu *pmu, const char *name, struct alias *alias);

@@ -114,17 +114,30 @@ static struct event what_is_counted(const struct event *event)
 	return counted;
 }
 
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+static bool same_event(const struct event *a, const struct event *b)
+{
+	// Spelling is slow, so what commonly differs comes first.
+	if (memcmp(&a->attr, &b->attr, sizeof(a->attr)) != 0 || a->cpu != b->cpu ||
+	    a->most_shown != b->most_shown || !same_text(a->metric_id, b->metric_id) ||
+	    (a->labelled && !same_text(a->name, b->name)))
+		return false;
+	AUTO_FREE char *a_text = event_spell(a), *b_text = event_spell(b);
+	return !strcmp(a_text, b_text);
+}
+
 // An operand that says nothing about sampling is served by any event that counts the same.
 static bool serves(const struct event *event, const struct event *operand)
 {
-	if (event->attr.fields.type != operand->attr.fields.type ||
-	    event->attr.fields.config != operand->attr.fields.config ||
+	if (event->attr.fields.config != operand->attr.fields.config ||
 	    event->scale != operand->scale || event->filter)
 		return false;
 	struct event counted = what_is_counted(event);
-	AUTO_FREE char *wanted = event_spell(operand), *whole = event_spell(event),
-		       *plain = event_spell(&counted);
-	return !strcmp(wanted, whole) || !strcmp(wanted, plain);
+	return same_event(event, operand) || same_event(&counted, operand);
 }
 
 // For an operand that may hold an operator.

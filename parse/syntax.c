@@ -355,7 +355,7 @@ struct error *syntax_parse(struct syntax *syntax, const struct source *source)
 }
 
 struct error *syntax_parse_alias(struct syntax *syntax, const struct source *source,
-				 const struct term_list **ret)
+				 struct term_list *ret)
 {
 	struct parser parser = {.syntax = syntax, .source = source};
 	TRY(start_parser(&parser));
@@ -366,7 +366,7 @@ struct error *syntax_parse_alias(struct syntax *syntax, const struct source *sou
 		first->value = first->name;
 		first->name.text = "config";
 	}
-	*ret = terms;
+	*ret = *terms;
 	return NULL;
 }
 

@@ -58,7 +58,7 @@ struct syntax {
 MUST_USE struct error *syntax_parse(struct syntax *syntax, const struct source *source);
 // For the text of an alias: terms, or a lone number. Gives the terms, which `syntax` owns.
 MUST_USE struct error *syntax_parse_alias(struct syntax *syntax, const struct source *source,
-					  const struct term_list **ret);
+					  struct term_list *ret);
 void syntax_free(struct syntax *syntax);
 
 // The length of the word that starts the text.

@@ -57,6 +57,8 @@ static struct name_list matching(const char *folder, const char *child, const ch
 		return found;
 	}
 	AUTO_NAMES names = folder_names(folder, child, true);
+	if (!strcmp(glob, "*"))
+		return TAKE_AS(names, found);
 	vec_for(name, &names) {
 		if (!fnmatch(glob, *name, 0))
 			vec_push(&found, TAKE(*name));

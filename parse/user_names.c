@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #define FILE_LIMIT (1 << 20)
+#define NO_BREAK_SPACE "\xc2\xa0" // As pasted from a web page.
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static char *file_path(void)
@@ -20,8 +21,11 @@ static char *file_path(void)
 static char *trim(char *line)
 {
 	char *end = line;
-	for (bool quoted = false; *end && (quoted || *end != '#'); end++)
+	for (bool quoted = false; *end && (quoted || *end != '#'); end++) {
 		quoted ^= *end == '\'';
+		if (!quoted && starts_with(end, NO_BREAK_SPACE))
+			end[0] = end[1] = ' ';
+	}
 	while (end > line && strchr(BLANKS, end[-1]))
 		end--;
 	*end = '\0';

@@ -123,7 +123,7 @@ static void add_alias(struct lister *lister, const struct pmu *pmu, const char *
 	}
 	listed->detail = str_copy(alias.text);
 	listed->unit = file_text("%s.unit", alias.path);
-	vec_for(term, alias.terms) {
+	vec_for(term, &alias.terms) {
 		if (!term_is_parameter(term))
 			continue;
 		typed.len--;

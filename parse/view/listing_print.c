@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define LINE_WIDTH 100
+#define DETAIL_COLUMN 51
 
 // Why it cannot be opened, or NULL.
 static const char *obstacle(const struct listed_event *listed)
@@ -33,28 +34,31 @@ static const char *obstacle(const struct listed_event *listed)
 
 static void print_event(FILE *out, const struct listed_event *listed)
 {
-	AUTO_BUFFER name = {}, rest = {};
-	buffer_add_text(&name, listed->name);
+	AUTO_BUFFER line = {};
+	buffer_add_text(&line, "  ");
+	buffer_add_text(&line, listed->name);
 	if (listed->other_name)
-		buffer_printf(&name, " or %s", listed->other_name);
+		buffer_printf(&line, " or %s", listed->other_name);
+	size_t blanks = DETAIL_COLUMN - MIN(line.len, DETAIL_COLUMN - 1);
+	memset(vec_extend(&line, blanks), ' ', blanks);
 	if (obstacle(listed))
-		buffer_printf(&rest, "[unavailable: %s]  ", obstacle(listed));
+		buffer_printf(&line, "[unavailable: %s]  ", obstacle(listed));
 	vec_for(parameter, &listed->parameters) {
 		if (parameter->hint)
-			buffer_printf(&rest, "(%s is %s)  ", parameter->term, parameter->hint);
+			buffer_printf(&line, "(%s is %s)  ", parameter->term, parameter->hint);
 	}
 	if (listed->detail)
-		buffer_add_text(&rest, listed->detail);
+		buffer_add_text(&line, listed->detail);
 	if (listed->unit)
-		buffer_printf(&rest, "  (in %s)", listed->unit);
-	output_line(out, "  %-48s %s", buffer_string(&name), buffer_string(&rest));
+		buffer_printf(&line, "  (in %s)", listed->unit);
+	output_text(out, buffer_string(&line));
 }
 
 // Prints the line first if the word would not fit on it.
 static void add_wrapped(FILE *out, struct buffer *line, const char *word)
 {
 	if (line->len + strlen(word) >= LINE_WIDTH) {
-		output_line(out, "%s", buffer_string(line));
+		output_text(out, buffer_string(line));
 		line->len = 0;
 		buffer_add_text(line, "        ");
 	}
@@ -74,7 +78,7 @@ static void print_formats(FILE *out, const struct pmu *pmu)
 		add_wrapped(out, &line, term);
 	}
 	if (pmu->formats.len)
-		output_line(out, "%s", buffer_string(&line));
+		output_text(out, buffer_string(&line));
 }
 
 struct page {
@@ -113,7 +117,7 @@ static void print_forms(struct page *page)
 	};
 	print_heading(page, "Other forms", "");
 	for (size_t i = 0; i < ARRAY_LEN(forms); i++)
-		output_line(page->out, "  %-48s %s", forms[i][0], forms[i][1]);
+		output_line(page->out, "  %-*s%s", DETAIL_COLUMN - 2, forms[i][0], forms[i][1]);
 	print_heading(page, "For any event", "");
 	AUTO_BUFFER line = {};
 	buffer_add_text(&line, "  terms:");
@@ -123,7 +127,7 @@ static void print_forms(struct page *page)
 					       : str_copy(builtin->name);
 		add_wrapped(page->out, &line, term);
 	}
-	output_line(page->out, "%s", buffer_string(&line));
+	output_text(page->out, buffer_string(&line));
 }
 
 void listing_print(FILE *out, const struct listing *listing)

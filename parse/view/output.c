@@ -5,6 +5,18 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+void output_text(FILE *out, char *text)
+{
+	size_t length = strlen(text);
+	while (length && text[length - 1] == ' ')
+		length--;
+	text[length] = '\0';
+	AUTO_BUFFER line = {};
+	text_add_printable(&line, text);
+	buffer_add_char(&line, '\n');
+	fwrite(line.items, 1, line.len, out);
+}
+
 void output_line(FILE *out, const char *format, ...)
 {
 	char *text;
@@ -12,13 +24,8 @@ void output_line(FILE *out, const char *format, ...)
 	va_start(arguments, format);
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
-	AUTO_BUFFER line = {};
-	text_add_printable(&line, mem_check(length < 0 ? NULL : text));
+	output_text(out, mem_check(length < 0 ? NULL : text));
 	free(text);
-	while (line.len && vec_last(&line) == ' ')
-		line.len--;
-	buffer_add_char(&line, '\n');
-	fwrite(line.items, 1, line.len, out);
 }
 
 json_object *output_string(const char *text)

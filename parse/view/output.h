@@ -5,7 +5,8 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
-// One line, to which the line break is added.
+// One line: blanks are cut off its end, and the line break is added.
+void output_text(FILE *out, char *text);
 PRINTF_LIKE(2) void output_line(FILE *out, const char *format, ...);
 
 json_object *output_string(const char *text);

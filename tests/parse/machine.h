@@ -17,6 +17,7 @@ static inline void put_bytes(const char *root, const char *path, const void *byt
 		mkdir(full, 0755);
 		*slash = '/';
 	}
+	unlink(full); // Truncating would make ext4 flush the file, which slows the fuzzers.
 	AUTO_CLOSE int fd = open(full, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (fd < 0 || !file_write_all(fd, bytes, size))
 		abort();

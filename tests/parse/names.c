@@ -30,7 +30,7 @@ Test(names, files_as_people_type_them)
 	use_machine(machine_folder("sys"));
 	put_names("\xef\xbb\xbf"
 		  "a=cs\r\n\r\n  # it's a comment\r\n\tb \t=  faults:u  # another\r"
-		  "c = cs/name='#1'/\nd = oops");
+		  "c = cs/name='#1'/\nd\xc2\xa0= oops");
 	assert_means("a,b,c", "1:0x3 1:0x2:u 1:0x3/name='#1'/");
 	assert_refused("d", "line 6: unknown event 'oops'", "");
 }
