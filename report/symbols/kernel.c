@@ -83,7 +83,7 @@ static void add_function(struct builder *builder, const struct kernel_symbol *sy
 	name += is_preamble ? 6 : 0;
 	uint16_t flags = symbol->type == 'T' ? SYMBOL_EXPORTED : 0;
 	struct symbol *open = open_symbol(builder);
-	const char *open_name = open ? builder->names.items + open->name : "";
+	const char *open_name = open ? buffer_string(&builder->names) + open->name : "";
 	if (open && symbol->address - builder->open_address <= 64 && !strcmp(name, open_name)) {
 		builder->open_address = symbol->address;
 		open->flags = flags;

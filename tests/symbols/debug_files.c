@@ -149,7 +149,9 @@ Test(debug_files, serve_a_binary_without_a_build_id_until_it_is_touched)
 
 Test(debug_files, are_advised_by_package)
 {
-	assert_contains(until_test_end(advice_for_unnamed("/home/me/app")), "without stripping");
+	const char *own = until_test_end(advice_for_unnamed("/home/me/app"));
+	assert_contains(own, "without stripping");
 	need_program("dpkg");
-	assert_contains(until_test_end(advice_for_unnamed("/usr/bin/ls")), "for coreutils,");
+	const char *packaged = until_test_end(advice_for_unnamed("/usr/bin/ls"));
+	assert_contains(packaged, "for coreutils,");
 }

@@ -15,14 +15,14 @@ LOOKUP_SUITE(jit_names);
 #define assert_name_now(file, address, expected) \
 	assert_name_at(file, address, clock_ns(CLOCK_MONOTONIC), expected)
 
-// A process with pid 7 that starts now, whose /tmp is the scratch folder.
+// A process with pid 7 that has just started, whose /tmp is the scratch folder.
 static struct code_file *start_process(void)
 {
 	struct code_file *file = lookup_code_of_kind(CODE_JIT, "[JIT] tid 7");
 	file->jit.tmp_fd = file->fd = open(".", O_PATH | O_CLOEXEC);
 	file->jit.own_pid = 7;
 	file->jit.uid = geteuid();
-	file->jit.started_ns = clock_ns(CLOCK_REALTIME);
+	file->jit.started_ns = clock_ns(CLOCK_REALTIME) - NS_PER_S;
 	return file;
 }
 
@@ -215,6 +215,15 @@ Test(jit_names, match_a_plain_search)
 		}
 		cr_assert_eq(code_map_at(&map, address, time_ns), expected);
 	}
+}
+
+Test(jit_names, come_from_the_end_of_a_map_that_is_too_large_to_keep)
+{
+	struct code_file *file = start_process();
+	assert_name_now(file, 150000 * 16, "");
+	shell_ok("seq 150000 | awk '{ printf \"%%x 10 %%0100d\\n\", $1 * 16, $1 }' > perf-7.map");
+	cr_assert_eq(strtol(lookup_name_at_time(file, 150000 * 16, LAST_CALL), NULL, 10), 150000);
+	assert_name_at(file, 16, LAST_CALL, "");
 }
 
 Test(jit_names, keep_live_code_and_drop_the_overwritten)

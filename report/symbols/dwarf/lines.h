@@ -36,4 +36,4 @@ void line_table_free(struct line_table *table);
 
 // Each gives NULL if the table does not know.
 const struct line_row *line_table_row(const struct line_table *table, uint64_t address);
-const char *line_table_path(struct line_table *table, uint64_t file);
+const char *line_table_path(struct line_table *table, uint64_t index);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-#define MAX_BYTES (12 << 20)
+#define MAX_BYTES (16 << 20)
 #define MAX_STEPS 4096 // A lookup that needs more gives no answer.
 
 // A function is listed in the bucket of its start, on the first level whose buckets are as large
@@ -85,7 +85,7 @@ static const struct jit_function *run_search(const struct code_map *map, struct 
 const struct jit_function *code_map_at(const struct code_map *map, uint64_t address,
 				       uint64_t time_ns)
 {
-	if (time_ns < map->horizon_ns)
+	if (map->forgot_overwritten && time_ns < map->horizon_ns)
 		return NULL;
 	const struct jit_function *found =
 		run_search(map, (struct search){address, .time_ns = time_ns});
@@ -94,31 +94,38 @@ const struct jit_function *code_map_at(const struct code_map *map, uint64_t addr
 
 const struct jit_function *code_map_only(const struct code_map *map, uint64_t address)
 {
-	if (map->horizon_ns)
+	if (map->forgot_overwritten)
 		return NULL;
 	return run_search(map, (struct search){address, UINT64_MAX, .must_agree = true});
 }
 
-DEFINE_SET(start_set, uint64_t)
+static bool is_overwritten(const struct code_map *map, const struct jit_function *function,
+			   uint64_t time_ns)
+{
+	const struct jit_function *latest =
+		run_search(map, (struct search){function->start, .time_ns = time_ns});
+	return latest && latest > function;
+}
 
-// Keeps the newest functions that were not replaced by the horizon, up to two thirds of the limit.
+// Keeps the newest functions that were not overwritten by the horizon, up to 2/3 of the limit.
 static void compact(struct code_map *map)
 {
 	struct code_map old = *map;
-	uint64_t horizon_ns = MAX(old.present_ns, NS_PER_S + 1) - NS_PER_S;
+	uint64_t horizon_ns = MAX(old.present_ns, NS_PER_S) - NS_PER_S;
 	*map = (struct code_map){.present_ns = old.present_ns,
-				 .horizon_ns = MAX(old.horizon_ns, horizon_ns)};
-	CLEANUP(start_set_free) struct start_set replaced = {};
+				 .horizon_ns = MAX(old.horizon_ns, horizon_ns),
+				 .forgot_overwritten = old.forgot_overwritten};
 	AUTO_FREE_VEC VEC(uint32_t) kept = {};
 	size_t bytes = 0;
-	for (size_t at = old.functions.len; at-- && bytes < MAX_BYTES / 3 * 2;) {
+	for (size_t at = old.functions.len; at--;) {
 		const struct jit_function *function = &old.functions.items[at];
-		if (start_set_find(&replaced, function->start))
-			continue;
-		if (function->born_ns <= map->horizon_ns)
-			start_set_add(&replaced, function->start, NULL);
-		bytes += 3 * sizeof(*function) + (function->name ? strlen(function->name) : 0);
-		vec_push(&kept, (uint32_t)at);
+		if (is_overwritten(&old, function, map->horizon_ns)) {
+			map->forgot_overwritten = true;
+		} else if (bytes < MAX_BYTES / 3 * 2) {
+			bytes += 3 * sizeof(*function) +
+				 (function->name ? strlen(function->name) : 0);
+			vec_push(&kept, (uint32_t)at);
+		}
 	}
 	jit_buckets_free(&old.newest);
 	while (kept.len)

@@ -22,7 +22,8 @@ struct code_map {
 	size_t bytes;
 	uint32_t levels_used;
 	uint64_t present_ns; // The owner's: questions are about this time, give or take a second.
-	uint64_t horizon_ns; // What was there before this time may have been discarded.
+	uint64_t horizon_ns; // Functions overwritten before this time may have been discarded,
+	bool forgot_overwritten; // and whether any were.
 };
 
 // Copies the name, which may be NULL.

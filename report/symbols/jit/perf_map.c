@@ -109,14 +109,6 @@ static void read_lines(struct perf_map *map, uint64_t since_ns, bool settle)
 	}
 }
 
-// Files get their times from a clock that lags by up to a tick.
-static bool is_left_over(const struct perf_map *map, const struct jit_source *source)
-{
-	struct timespec tick = {};
-	clock_getres(CLOCK_REALTIME_COARSE, &tick);
-	return map->modified_ns + 2 * timespec_ns(tick) < source->started_ns;
-}
-
 void perf_map_update(struct perf_map *map, const struct jit_source *source, uint64_t since_ns,
 		     bool settle)
 {
@@ -138,7 +130,7 @@ void perf_map_update(struct perf_map *map, const struct jit_source *source, uint
 	map->size = size;
 	map->modified_ns = modified_ns;
 	// Some runtimes append to what an earlier process with their pid left.
-	if (is_left_over(map, source))
+	if (modified_ns < source->started_ns)
 		map->position = size;
 	read_lines(map, since_ns, settle);
 	map->tail_hash = hash_tail(map);

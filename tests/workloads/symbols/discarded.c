@@ -5,7 +5,7 @@ void unused(void);
 
 void unused(void)
 {
-	TIMES_10(TIMES_10(TIMES_10(__asm__ volatile(".fill 16, 1, 0x90");)))
+	TIMES_10(TIMES_10(__asm__ volatile(".fill 128, 1, 0x90");))
 }
 
 int main(void)
