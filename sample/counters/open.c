@@ -45,6 +45,14 @@ static bool is_hardware(const struct perf_event_attr *attr)
 	       attr->type == PERF_TYPE_RAW;
 }
 
+bool counter_is_missing(int errnum, const struct perf_event_attr *attr)
+{
+	// x86 says EINVAL for a cache event that the CPU lacks.
+	bool lacks = errnum == EOPNOTSUPP || (errnum == EINVAL && attr->type == PERF_TYPE_HW_CACHE);
+	return errnum == ENOENT || errnum == ENODEV || errnum == ENXIO ||
+	       (lacks && !attr->precise_ip);
+}
+
 static bool opens(const union event_attr *attr, struct place place)
 {
 	AUTO_CLOSE int fd = counter_open(attr, place, -1);
@@ -239,6 +247,21 @@ int counter_negotiate(const struct event *event, union event_attr *attr, struct 
 		if (!errnum || !concede(errnum, event, fields, ret))
 			return errnum;
 	}
+}
+
+size_t counter_try_group(const union event_attr *attrs, size_t count, struct place place,
+			 int *errnum)
+{
+	AUTO_FREE_VEC VEC(int) fds = {};
+	while (fds.len < count) {
+		int fd = counter_open(&attrs[fds.len], place, fds.len ? fds.items[0] : -1);
+		if (fd < 0)
+			break;
+		vec_push(&fds, fd);
+	}
+	*errnum = errno;
+	counters_close(fds.items, fds.len, false);
+	return fds.len;
 }
 
 struct error *counter_filter(int fd, const struct event *event)

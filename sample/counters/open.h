@@ -33,6 +33,13 @@ struct agreement {
 int counter_negotiate(const struct event *event, union event_attr *attr, struct place place,
 		      struct agreement *ret);
 
+// Whether an errno from counter_open() says that this machine has no such counter.
+bool counter_is_missing(int errnum, const struct perf_event_attr *attr);
+
+// How many of the counters open as one group. If not all do, `errnum` is about the next.
+size_t counter_try_group(const union event_attr *attrs, size_t count, struct place place,
+			 int *errnum);
+
 // Applies the event's --filter, if it has one.
 MUST_USE struct error *counter_filter(int fd, const struct event *event);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sample/counters/terms.h"
 #include "sample/machine.h"
 
 #include <errno.h>
@@ -206,8 +207,7 @@ static void set_scope(const struct planner *planner, struct planned_counter *cou
 	// A member runs whenever its leader does.
 	attr->disabled = leads;
 	attr->enable_on_exec = leads && planner->site->kind == TARGET_COMMAND && !target->delay_ns;
-	attr->inherit = planner->site->kind != TARGET_CPUS &&
-			(event->inherit ? event->inherit == CHOICE_YES : !target->no_inherit);
+	attr->inherit = event_inherits(event, planner->site);
 	if (!leads)
 		attr->inherit = planner->plan->counters.items[counter->leader].attr.fields.inherit;
 	if (attr->inherit && event->sample_read && leads && !planner->inherits_reads) {
@@ -256,15 +256,8 @@ static struct error *set_sampling(struct planner *planner, struct planned_counte
 static struct error *trial_place(const struct site *site, const struct event *event,
 				 struct place *ret)
 {
-	vec_for(cpu, &site->cpus) {
-		*ret = (struct place){site->kind == TARGET_CPUS ? EVERY_TASK : 0, *cpu,
-				      site->cgroup_fd};
-		if (event_runs_on(event, *cpu))
-			return NULL;
-	}
-	return error_hint(
-		error_new("%s is not available on any of the CPUs measured", event->requested),
-		"check its cpu= term and -C");
+	*ret = (struct place){site->kind == TARGET_CPUS ? EVERY_TASK : 0, ANY_CPU, site->cgroup_fd};
+	return event_first_cpu(event, &site->cpus, &ret->cpu);
 }
 
 static bool counts_cycles(const struct event *event)
@@ -319,8 +312,7 @@ static struct error *negotiate(struct planner *planner, struct planned_counter *
 	struct agreement agreement;
 	int errnum = counter_negotiate(event, &counter->attr, place, &agreement);
 	bool kernel_denied = agreement.kernel_denied;
-	bool no_counter = errnum == ENOENT || errnum == ENODEV || errnum == ENXIO ||
-			  (errnum == EOPNOTSUPP && !counter->attr.fields.precise_ip);
+	bool no_counter = counter_is_missing(errnum, &counter->attr.fields);
 	if (no_counter && counts_cycles(event) && !planner->sampling->strict &&
 	    !counter->attr.fields.branch_sample_type) {
 		stand_in_clock(planner, counter, described);
@@ -363,10 +355,11 @@ static struct error *make_follower(struct planned_counter *counter,
 				   const struct planned_counter *leader)
 {
 	const struct event *event = counter->event;
-	if (event->attr.fields.sample_period || event->call_graph || event->stack_size)
+	if (event->attr.fields.sample_period || event->call_graph || event->stack_size ||
+	    event->attr.fields.sample_max_stack || event->branches_chosen || event->time)
 		return error_hint(
 			error_new(
-				"%s: period=, freq= and the stack terms have no effect, as with :S only the group's leader samples",
+				"%s: period, freq, call-graph, stack-size, max-stack, branch_type and time have no effect, as with :S only the group's leader samples",
 				event->requested),
 			"put them on %s", leader->event->name);
 	counter->role = ROLE_FOLLOWER;
@@ -383,6 +376,8 @@ static struct error *add_counter(struct planner *planner, const struct event *ev
 	struct trace_event described = {.name = event->name, .requested = event->requested};
 	bool leads = leader == NO_LEADER || (size_t)leader == plan->counters.len;
 	TRY(check_terms(event, planner->site));
+	TRY(check_scope_terms(event, leads ? event : plan->counters.items[leader].event,
+			      planner->site));
 	set_scope(planner, &counter, leads);
 	if (!leads && plan->counters.items[leader].event->sample_read)
 		TRY(make_follower(&counter, &plan->counters.items[leader]));
@@ -400,20 +395,12 @@ static struct error *add_counter(struct planner *planner, const struct event *ev
 static const struct planned_counter *misfit(const struct plan *plan, size_t first,
 					    struct place place, int *errnum)
 {
-	AUTO_FREE_VEC VEC(int) fds = {};
-	size_t at = first;
-	for (; at < plan->counters.len && plan->counters.items[at].leader == (int)first; at++) {
-		int fd = counter_open(&plan->counters.items[at].attr, place,
-				      fds.len ? fds.items[0] : -1);
-		if (fd < 0)
-			break;
-		vec_push(&fds, fd);
-	}
-	*errnum = errno;
-	counters_close(fds.items, fds.len, false);
-	return at < plan->counters.len && plan->counters.items[at].leader == (int)first
-		       ? &plan->counters.items[at]
-		       : NULL;
+	const struct planned_counter *group = &plan->counters.items[first];
+	AUTO_FREE_VEC VEC(union event_attr) attrs = {};
+	while (first + attrs.len < plan->counters.len && group[attrs.len].leader == (int)first)
+		vec_push(&attrs, group[attrs.len].attr);
+	size_t fitting = counter_try_group(attrs.items, attrs.len, place, errnum);
+	return fitting < attrs.len ? &group[fitting] : NULL;
 }
 
 static struct error *check_group(struct planner *planner, size_t first)
