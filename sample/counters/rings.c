@@ -39,7 +39,7 @@ static struct error *open_all(struct rings *rings, const struct cpu_list *cpus, 
 	return NULL;
 }
 
-static size_t default_size(size_t cpu_count, size_t stack_size)
+size_t rings_default_size(size_t cpu_count, size_t stack_size)
 {
 	size_t size = stack_size ? LARGEST_STACK_RING : FLAT_RING_SIZE;
 	while (size > SMALLEST_STACK_RING && size * cpu_count > ALL_STACK_RINGS)
@@ -66,7 +66,7 @@ struct error *rings_open(struct rings *rings, const struct cpu_list *cpus, size_
 	size_t page = (size_t)getpagesize(), asked = size;
 	size_t smallest_process = MAX(SMALLEST_PROCESS_RING, page),
 	       process_size = MAX(PROCESS_RING_SIZE, page);
-	for (size = size ? size : default_size(cpus->len, stack_size);; rings_free(rings)) {
+	for (size = size ? size : rings_default_size(cpus->len, stack_size);; rings_free(rings)) {
 		struct error *error = open_all(rings, cpus, size, process_size);
 		if (!error && size < asked)
 			notice(notices,

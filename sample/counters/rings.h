@@ -19,6 +19,9 @@ struct rings {
 	size_t len, capacity;
 };
 
+// Of a sample ring, where locked memory is no limit.
+size_t rings_default_size(size_t cpu_count, size_t stack_size);
+
 // `size` is that of a sample ring, or 0 to choose by the size of the stack copies. Takes smaller
 // rings where locked memory is short. Free them after a failure too.
 MUST_USE struct error *rings_open(struct rings *rings, const struct cpu_list *cpus, size_t size,

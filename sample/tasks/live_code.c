@@ -213,8 +213,7 @@ struct code_finder live_code_finder(struct live_code *live)
 	return (struct code_finder){open_code, open_jit, live};
 }
 
-// 0 if it is hidden from us.
-static uint64_t kernel_text_address(void)
+uint64_t kernel_text_address(void)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	if (!symbols)

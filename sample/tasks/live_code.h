@@ -13,5 +13,8 @@ void live_code_free(struct live_code *live);
 // Lasts as long as `live`.
 struct code_finder live_code_finder(struct live_code *live);
 
+// 0 if it is hidden from us.
+uint64_t kernel_text_address(void);
+
 // Announces the running kernel and its modules.
 void live_code_map_kernel(struct tasks *tasks);
