@@ -5,11 +5,13 @@
 // clang-format off
 #define COMMANDS(X) \
 	X(record, "sample a command, running processes or whole CPUs") \
+	X(stat, "count events on the same targets") \
 	X(list, "show the events of this machine") \
 	X(explain, "show what an event string means") \
 	X(report, "show where the samples fell") \
 	X(export, "write a profile in the format of another tool") \
 	X(info, "describe a trace") \
+	X(doctor, "say what this machine and user can do") \
 	/* end */
 // clang-format on
 
