@@ -42,6 +42,11 @@ size_t ring_size(const struct ring *ring)
 	return ring->size;
 }
 
+struct perf_event_mmap_page *ring_control(const struct ring *ring)
+{
+	return ring->control;
+}
+
 static uint64_t load_head(const struct ring *ring)
 {
 	// Acquire: the records below the head are read only after it.

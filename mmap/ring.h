@@ -13,6 +13,8 @@ void ring_free(struct ring *ring);
 DEFINE_AUTO(ring)
 
 size_t ring_size(const struct ring *ring);
+// The page that the kernel writes its head to; the data follows it.
+struct perf_event_mmap_page *ring_control(const struct ring *ring);
 
 // Starts a pass over the records that have been published so far. False if there are none.
 bool ring_begin(struct ring *ring);

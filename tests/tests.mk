@@ -1,6 +1,6 @@
 # Tests, sanitizers, fuzzers, lint and benchmarks. Included by the Makefile.
 
-TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux
+TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux procps
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
 PACKAGES_lint := clang-format clang-tidy

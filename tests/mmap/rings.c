@@ -13,7 +13,8 @@ static size_t make_message(uint64_t number, uint64_t *words)
 	size_t count = 1 + random_below(&number, MOST_WORDS);
 	for (size_t i = 1; i < count; i++)
 		words[i] = random_next(&number);
-	struct perf_event_header header = {.type = PERF_RECORD_SAMPLE, .size = (uint16_t)(count * sizeof(*words))};
+	struct perf_event_header header = {.type = PERF_RECORD_SAMPLE,
+					   .size = (uint16_t)(count * sizeof(*words))};
 	memcpy(words, &header, sizeof(header));
 	return header.size;
 }
@@ -36,7 +37,8 @@ Test(rings, records_that_wrap_come_out_whole)
 		}
 		cr_assert_eq(ring_begin(fake.ring), written > read);
 		const struct perf_event_header *record;
-		for (uint32_t burst = random_below(&seed, 8); burst-- && (record = ring_peek(fake.ring));) {
+		for (uint32_t burst = random_below(&seed, 8);
+		     burst-- && (record = ring_peek(fake.ring));) {
 			check_message(&read, (void *)record);
 			ring_advance(fake.ring, record);
 		}

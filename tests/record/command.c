@@ -20,10 +20,13 @@ Test(command, streams_and_status_pass_through)
 
 Test(command, signals_limits_and_descriptors_are_as_without_prec)
 {
-	const char *setting = "ulimit -Sn 100; exec 7</dev/null 0<&-; env --block-signal=USR1 --ignore-signal=HUP";
-	const char *probes[] = {"grep -E 'Sig(Blk|Ign)' /proc/self/status", "cat /proc/self/limits", "ls /proc/self/fd", "nice"};
+	const char *setting =
+		"ulimit -Sn 100; exec 7</dev/null 0<&-; env --block-signal=USR1 --ignore-signal=HUP";
+	const char *probes[] = {"grep -E 'Sig(Blk|Ign)' /proc/self/status", "cat /proc/self/limits",
+				"ls /proc/self/fd", "nice"};
 	for (size_t i = 0; i < ARRAY_LEN(probes); i++)
-		cr_assert_str_eq(shell_ok("%s " RECORD "-- %s", setting, probes[i]).out, shell_ok("%s %s", setting, probes[i]).out);
+		cr_assert_str_eq(shell_ok("%s " RECORD "-- %s", setting, probes[i]).out,
+				 shell_ok("%s %s", setting, probes[i]).out);
 }
 
 static void check_one_interrupt(struct outcome run)
@@ -36,25 +39,33 @@ static void check_one_interrupt(struct outcome run)
 Test(command, ctrl_c_on_a_terminal_reaches_it_once)
 {
 	need_program("script");
-	check_one_interrupt(shell("{ " AWAIT("test -e ready") "printf '\\3'; " AWAIT("test -e done") "} | "
-				  "{ script -qec 'exec " RECORD "$WORKLOADS/interrupts' /dev/null; status=$?; touch done; exit $status; }"));
+	check_one_interrupt(shell("{ " AWAIT("test -e ready") "printf '\\3'; " AWAIT(
+		"test -e done") "} | "
+				"{ script -qec 'exec " RECORD
+				"$WORKLOADS/interrupts' /dev/null; status=$?; touch done; exit $status; }"));
 }
 
 Test(command, an_interrupt_to_the_group_reaches_it_once)
 {
-	check_one_interrupt(shell(AS_JOB RECORD "$WORKLOADS/interrupts & " AWAIT("test -e ready") "kill -INT -- -$!; wait $!"));
+	check_one_interrupt(shell(AS_JOB RECORD "$WORKLOADS/interrupts & " AWAIT(
+		"test -e ready") "kill -INT -- -$!; wait $!"));
 }
 
 Test(command, an_interrupt_to_prec_alone_is_passed_on)
 {
-	check_one_interrupt(shell(AS_JOB RECORD "$WORKLOADS/interrupts & " AWAIT("test -e ready") "kill -INT $!; wait $!"));
+	check_one_interrupt(shell(AS_JOB RECORD "$WORKLOADS/interrupts & " AWAIT(
+		"test -e ready") "kill -INT $!; wait $!"));
 }
 
 Test(command, term_and_hup_finish_the_trace)
 {
 	const int signals[] = {SIGTERM, SIGHUP};
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++) {
-		struct outcome run = shell("rm -f ready; " RECORD "-- sh -c '$WORKLOADS/shares 100; exec $WORKLOADS/interrupts' & " AWAIT("test -e ready") "kill -%d $!; wait $!", signals[i]);
+		struct outcome run = shell(
+			"rm -f ready; " RECORD
+			"-- sh -c '$WORKLOADS/shares 100; exec $WORKLOADS/interrupts' & " AWAIT(
+				"test -e ready") "kill -%d $!; wait $!",
+			signals[i]);
 		cr_assert_eq(run.status, 128 + signals[i]);
 		cr_assert_gt(symbol_samples(report_by("sym"), "sixty"), 100);
 	}
@@ -81,29 +92,37 @@ Test(command, a_mistake_runs_nothing_and_keeps_the_last_trace)
 	};
 	for (size_t i = 0; i < ARRAY_LEN(mistakes); i++) {
 		struct outcome run = shell("$PREC %s", mistakes[i].arguments);
-		cr_assert_eq(run.status, mistakes[i].status, "%s: %d", mistakes[i].arguments, run.status);
+		cr_assert_eq(run.status, mistakes[i].status, "%s: %d", mistakes[i].arguments,
+			     run.status);
 		assert_contains(run.err, mistakes[i].message);
-		cr_assert_str_eq(shell_ok("echo *; cat prec.data*").out, "prec.data prec.data.old text\nlast\nolder\n");
+		cr_assert_str_eq(shell_ok("echo *; cat prec.data*").out,
+				 "prec.data prec.data.old text\nlast\nolder\n");
 	}
-	cr_assert_str_eq(shell_ok(RECORD "true; cat prec.data.old; stat -c %%a prec.data").out, "last\n600\n");
+	cr_assert_str_eq(shell_ok(RECORD "true; cat prec.data.old; stat -c %%a prec.data").out,
+			 "last\n600\n");
 }
 
 Test(command, a_device_as_output_is_written_to_and_not_moved)
 {
-	shell_ok("mkfifo pipe; cat pipe > prec.data & " RECORD "-o pipe $WORKLOADS/shares 200; wait; test -p pipe");
+	shell_ok("mkfifo pipe; cat pipe > prec.data & " RECORD
+		 "-o pipe $WORKLOADS/shares 200; wait; test -p pipe");
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 }
 
 Test(command, under_sudo_the_trace_is_the_callers)
 {
 	need_root();
-	cr_assert_str_eq(shell_ok("SUDO_UID=1234 SUDO_GID=567 " RECORD "true; stat -c %%u:%%g:%%a prec.data").out, "1234:567:600\n");
+	cr_assert_str_eq(
+		shell_ok("SUDO_UID=1234 SUDO_GID=567 " RECORD "true; stat -c %%u:%%g:%%a prec.data")
+			.out,
+		"1234:567:600\n");
 }
 
 Test(command, a_set_user_id_program_is_said_to_be_out_of_sight)
 {
 	need_root();
-	shell_ok("chmod 755 .; cp $WORKLOADS/shares app; cp /usr/bin/id id; chown 1234 app id; chmod u+s app id");
+	shell_ok(
+		"chmod 755 .; cp $WORKLOADS/shares app; cp /usr/bin/id id; chown 1234 app id; chmod u+s app id");
 	if (strcmp(shell_ok("./id -u").out, "1234\n") != 0)
 		cr_skip_test("the scratch folder is mounted nosuid");
 	assert_contains(shell_ok("$PREC -- ./app 800").err, "no longer sampled");
@@ -138,9 +157,11 @@ Test(command, two_recorders_share_64_kb_of_locked_memory)
 	need_paranoid_2();
 	// A user of its own, as the kernel's allowance is shared by all of a user's processes.
 	shell_ok("chmod 777 .; cp $PREC $WORKLOADS/shares .");
-	shell_ok("ulimit -l 64; setpriv --reuid %d --regid 65534 --clear-groups bash -c '"
-		 "./prec -e cpu-clock -- sh -c \"./shares 300; until test -e done; do sleep 0.1; done\" & " AWAIT_TRACE
-		 "./prec -g -F 1000 -e cpu-clock -o second ./shares 300; status=$?; touch done; wait; exit $status'", 100000 + getpid());
+	shell_ok(
+		"ulimit -l 64; setpriv --reuid %d --regid 65534 --clear-groups bash -c '"
+		"./prec -e cpu-clock -- sh -c \"./shares 300; until test -e done; do sleep 0.1; done\" & " AWAIT_TRACE
+		"./prec -g -F 1000 -e cpu-clock -o second ./shares 300; status=$?; touch done; wait; exit $status'",
+		100000 + getpid());
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	assert_contains(shell_ok("$PREC export --format folded -i second").out, "main;sixty");
 }

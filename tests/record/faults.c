@@ -33,10 +33,13 @@ static void check_cut_short(struct outcome run, const char *cause)
 Test(faults, losses_at_the_very_end_are_counted_exactly)
 {
 	need_exact_losses();
-	const char *said = shell_ok("$PREC -q -m 4 -e page-faults/period=1/ -- sh -c '" STOP_PREC "$WORKLOADS/touch_pages 20000; " RESUME_PREC "'").err;
+	const char *said = shell_ok("$PREC -q -m 4 -e page-faults/period=1/ -- sh -c '" STOP_PREC
+				    "$WORKLOADS/touch_pages 20000; " RESUME_PREC "'")
+				   .err;
 	assert_contains(said, "samples were lost");
 	json_object *report = report_by("sym");
-	double lost = json_number(report, "/lost"), counted = json_number(shell_json("$PREC info --json"), "/events/0/counted");
+	double lost = json_number(report, "/lost"),
+	       counted = json_number(shell_json("$PREC info --json"), "/events/0/counted");
 	cr_assert_gt(lost, 15000);
 	cr_assert_eq(lost + json_number(report, "/events/0/samples"), counted);
 	assert_contains(shell_ok("$PREC report").out, until_test_end(str_printf("%.0f", lost)));
@@ -45,18 +48,22 @@ Test(faults, losses_at_the_very_end_are_counted_exactly)
 Test(faults, losses_in_the_middle_are_counted_once)
 {
 	need_exact_losses();
-	shell_ok("$PREC -m 4 -e page-faults/period=1/ -- sh -c '" STOP_PREC "$WORKLOADS/touch_pages 20000; " RESUME_PREC "sleep 1; $WORKLOADS/touch_pages 50'");
+	shell_ok("$PREC -m 4 -e page-faults/period=1/ -- sh -c '" STOP_PREC
+		 "$WORKLOADS/touch_pages 20000; " RESUME_PREC
+		 "sleep 1; $WORKLOADS/touch_pages 50'");
 	json_object *report = report_by("sym");
-	cr_assert_eq(json_number(report, "/lost") + json_number(report, "/events/0/samples"), json_number(shell_json("$PREC info --json"), "/events/0/counted"));
+	cr_assert_eq(json_number(report, "/lost") + json_number(report, "/events/0/samples"),
+		     json_number(shell_json("$PREC info --json"), "/events/0/counted"));
 }
 
 Test(faults, no_sample_is_misnamed_after_process_records_were_lost)
 {
 	shell_ok(BUILD_PLUGIN("idle") BUILD_PLUGIN("busy"));
 	// The ring is full of the first plugin's mappings by the time the second takes its address.
-	shell_ok("taskset -c $(cut -d' ' -f39 /proc/self/stat) $PREC -e cpu-clock -- bash -c '" STOP_PREC
-		 "$WORKLOADS/load_plugins 1 $(yes \"./idle.so 0\" | head -n 5000) ./busy.so 1500 > out & "
-		 AWAIT("test $(wc -l < out) = 5001") "sleep 0.1; " RESUME_PREC "wait'");
+	shell_ok(
+		"taskset -c $(cut -d' ' -f39 /proc/self/stat) $PREC -e cpu-clock -- bash -c '" STOP_PREC
+		"$WORKLOADS/load_plugins 1 $(yes \"./idle.so 0\" | head -n 5000) ./busy.so 1500 > out & " AWAIT(
+			"test $(wc -l < out) = 5001") "sleep 0.1; " RESUME_PREC "wait'");
 	json_object *report = report_by("dso,sym");
 	cr_assert_eq(symbol_samples(report, "idle"), 0);
 	cr_assert_gt(symbol_samples(report, "busy"), 2000);
@@ -71,40 +78,49 @@ Test(faults, a_file_size_limit)
 Test(faults, a_full_disk)
 {
 	need_mount_namespace();
-	check_cut_short(shell("mkdir small; cat > run <<'END'\nmount -t tmpfs -o size=24k none small\n" NOISY "-o small/trace " UNDISTURBED
-			      "\nstatus=$?; cp small/trace prec.data; exit $status\nEND\nunshare -m sh run"), "No space left");
+	check_cut_short(
+		shell("mkdir small; cat > run <<'END'\nmount -t tmpfs -o size=24k none small\n" NOISY
+		      "-o small/trace " UNDISTURBED
+		      "\nstatus=$?; cp small/trace prec.data; exit $status\nEND\nunshare -m sh run"),
+		"No space left");
 }
 
 Test(faults, a_closed_pipe)
 {
-	check_cut_short(shell(NOISY "-o - " UNDISTURBED " | head -c 20000 > prec.data; exit ${PIPESTATUS[0]}"), "pipe");
+	check_cut_short(shell(NOISY "-o - " UNDISTURBED
+				    " | head -c 20000 > prec.data; exit ${PIPESTATUS[0]}"),
+			"pipe");
 }
 
 Test(faults, a_stalled_pipe_costs_counted_samples_and_not_the_workload)
 {
 	need_exact_losses();
 	// Nothing reads the pipe, already full, until the workload has finished.
-	shell_ok("mkfifo pipe; exec 3<>pipe 4<pipe; "
-		 "$PREC -e page-faults/period=1/ -o - -- sh -c 'touch started; until test -e full; do sleep 0.1; done; sleep 1; "
-		 "for i in 1 2 3; do $WORKLOADS/touch_pages 50000; done; touch finished' >&3 & " AWAIT("test -e started")
-		 "printf '\\x50\\x2a\\x4d\\x18\\xf8\\x0f\\0\\0' > padding; truncate -s 4096 padding; "
-		 "while dd if=padding of=pipe bs=4096 oflag=nonblock 2>/dev/null; do :; done; touch full; " AWAIT("test -e finished")
-		 "exec 3>&-; cat <&4 > prec.data; wait $!");
+	shell_ok(
+		"mkfifo pipe; exec 3<>pipe 4<pipe; "
+		"$PREC -e page-faults/period=1/ -o - -- sh -c 'touch started; until test -e full; do sleep 0.1; done; sleep 1; "
+		"for i in 1 2 3; do $WORKLOADS/touch_pages 50000; done; touch finished' >&3 & " AWAIT(
+			"test -e started") "printf '\\x50\\x2a\\x4d\\x18\\xf8\\x0f\\0\\0' > padding; truncate -s 4096 padding; "
+					   "while dd if=padding of=pipe bs=4096 oflag=nonblock 2>/dev/null; do :; done; touch full; " AWAIT(
+						   "test -e finished") "exec 3>&-; cat <&4 > prec.data; wait $!");
 	json_object *report = shell_json("$PREC report --json --sort sym");
 	cr_assert_gt(json_number(report, "/lost"), 10000);
-	cr_assert_eq(json_number(report, "/lost") + json_number(report, "/events/0/samples"), json_number(shell_json("$PREC info --json"), "/events/0/counted"));
+	cr_assert_eq(json_number(report, "/lost") + json_number(report, "/events/0/samples"),
+		     json_number(shell_json("$PREC info --json"), "/events/0/counted"));
 }
 
 Test(faults, a_library_cut_short_under_prec)
 {
 	shell_ok(BUILD_PLUGIN("one") "truncate -s 20M one.so");
-	shell_ok("$PREC -g -e cpu-clock -- sh -c '$WORKLOADS/load_plugins 1 ./one.so 30; : > one.so; $WORKLOADS/shares 400'");
+	shell_ok(
+		"$PREC -g -e cpu-clock -- sh -c '$WORKLOADS/load_plugins 1 ./one.so 30; : > one.so; $WORKLOADS/shares 400'");
 	cr_assert_gt(symbol_samples(report_by("sym"), "sixty"), 0);
 }
 
 Test(faults, a_snapshot_does_not_pause_the_recording)
 {
-	shell_ok("$PREC -e cpu-clock --ring 1M -- sh -c '$WORKLOADS/shares 300; kill -USR2 $PPID; $WORKLOADS/forks shares'");
+	shell_ok(
+		"$PREC -e cpu-clock --ring 1M -- sh -c '$WORKLOADS/shares 300; kill -USR2 $PPID; $WORKLOADS/forks shares'");
 	json_object *snapshot = shell_json("$PREC report --json --sort sym -i prec.data.2*");
 	cr_assert(json_flag(snapshot, "/complete"));
 	json_object *whole = report_by("sym");

@@ -14,7 +14,8 @@ static void check_linker(const char *linker)
 	need_program(until_test_end(str_printf("ld.%s", linker)));
 	const char *kinds[] = {"-pie -fPIE", "-no-pie", "-static"};
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-		shell_ok(BUILD("shares.c") "-fuse-ld=%s %s -o app && " RECORD "-- ./app 300", linker, kinds[i]);
+		shell_ok(BUILD("shares.c") "-fuse-ld=%s %s -o app && " RECORD "-- ./app 300",
+			 linker, kinds[i]);
 		assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	}
 }
@@ -37,7 +38,11 @@ Test(recorded_names, shares_with_lld)
 Test(recorded_names, plugins_in_turn_at_one_address)
 {
 	shell_ok(BUILD_PLUGIN("one") BUILD_PLUGIN("two") BUILD_PLUGIN("six") BUILD_PLUGIN("idle"));
-	const char *addresses = shell_ok(RECORD "-- $WORKLOADS/load_plugins 20 ./one.so 18 ./idle.so 0 ./two.so 9 ./six.so 3 | sort -u | wc -l").out;
+	const char *addresses =
+		shell_ok(
+			RECORD
+			"-- $WORKLOADS/load_plugins 20 ./one.so 18 ./idle.so 0 ./two.so 9 ./six.so 3 | sort -u | wc -l")
+			.out;
 	cr_assert_str_eq(addresses, "1\n");
 	json_object *report = report_by("dso,sym");
 	assert_shares(report, "one", "two", "six");
@@ -57,7 +62,8 @@ Test(recorded_names, children_and_threads_but_nothing_of_prec)
 Test(recorded_names, a_program_deleted_or_rebuilt_while_it_runs)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
-		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other", build_ids[i], build_ids[i]);
+		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
+			 build_ids[i], build_ids[i]);
 		shell_ok(RECORD "-- sh -c './app 500 & sleep 0.2; rm app; cp other app; wait'");
 		assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	}
@@ -66,7 +72,8 @@ Test(recorded_names, a_program_deleted_or_rebuilt_while_it_runs)
 Test(recorded_names, a_program_overwritten_in_place_between_two_runs)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
-		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other", build_ids[i], build_ids[i]);
+		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
+			 build_ids[i], build_ids[i]);
 		shell_ok(RECORD "-- sh -c './app 60; cat other > app; ./app 240; : > app'");
 		json_object *report = report_by("sym");
 		assert_near(symbol_samples(report, "sixty"), 144, 45);
@@ -77,8 +84,11 @@ Test(recorded_names, a_program_overwritten_in_place_between_two_runs)
 Test(recorded_names, a_program_replaced_before_prec_could_look_is_not_misnamed)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
-		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other", build_ids[i], build_ids[i]);
-		shell_ok(RECORD "-- sh -c 'kill -STOP $PPID; sleep 0.1; ./app 100; cat other > app; kill -CONT $PPID'");
+		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
+			 build_ids[i], build_ids[i]);
+		shell_ok(
+			RECORD
+			"-- sh -c 'kill -STOP $PPID; sleep 0.1; ./app 100; cat other > app; kill -CONT $PPID'");
 		json_object *report = report_by("dso,sym");
 		assert_near(report_sum(report, 0, "dso", "app", "samples"), 400, 100);
 		assert_lacks(json_object_to_json_string(report), "wrong_");
@@ -88,22 +98,28 @@ Test(recorded_names, a_program_replaced_before_prec_could_look_is_not_misnamed)
 Test(recorded_names, a_program_deleted_before_the_attach)
 {
 	become_ordinary_user();
-	shell_ok("cp $WORKLOADS/shares app; ./app 60000 & " AWAIT("test /proc/$!/exe -ef app") "rm app; cp /bin/true app; " RECORD "-p $! --duration 300ms");
+	shell_ok("cp $WORKLOADS/shares app; ./app 60000 & " AWAIT(
+		"test /proc/$!/exe -ef app") "rm app; cp /bin/true app; " RECORD
+					     "-p $! --duration 300ms");
 	json_object *report = report_by("dso,sym");
 	cr_assert_gt(report_sum(report, 0, "dso", "app", "percent"), 80);
-	cr_assert_gt(symbol_percent(report, "sixty") + symbol_percent(report, "thirty") + symbol_percent(report, "ten"), 80);
+	cr_assert_gt(symbol_percent(report, "sixty") + symbol_percent(report, "thirty") +
+			     symbol_percent(report, "ten"),
+		     80);
 }
 
 Test(recorded_names, a_library_deleted_before_the_attach)
 {
 	need_root();
-	shell_ok(BUILD_PLUGIN("one") "$WORKLOADS/load_plugins 1 ./one.so 60000 > out & " AWAIT("test -s out") "rm one.so; " RECORD "-p $! --duration 300ms");
+	shell_ok(BUILD_PLUGIN("one") "$WORKLOADS/load_plugins 1 ./one.so 60000 > out & " AWAIT(
+		"test -s out") "rm one.so; " RECORD "-p $! --duration 300ms");
 	cr_assert_gt(symbol_percent(report_by("sym"), "one"), 80);
 }
 
 Test(recorded_names, the_trace_needs_no_binary)
 {
-	shell_ok(BUILD("shares.c") "-o app && " RECORD "-- ./app 300 && " BUILD("shares.c") IMPOSTOR "-o app");
+	shell_ok(BUILD("shares.c") "-o app && " RECORD "-- ./app 300 && " BUILD("shares.c") IMPOSTOR
+		 "-o app");
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	shell_ok("rm app");
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
@@ -115,17 +131,20 @@ Test(recorded_names, the_kernel_by_name_and_offset)
 	shell_ok(RECORD "-g -- dd if=/dev/zero of=/dev/null bs=64k count=50000");
 	assert_contains(shell_ok("$PREC export --format folded").out, "vfs_read;read_zero");
 	// No five bytes of a kernel address, plain or as LEB128.
-	shell_ok("! zstd -dc prec.data | od -An -v -tx1 | tr -d '\\n' | grep -E ' [89a-f]. ff ff ff ff'");
+	shell_ok(
+		"! zstd -dc prec.data | od -An -v -tx1 | tr -d '\\n' | grep -E ' [89a-f]. ff ff ff ff'");
 }
 
 // In the container /mnt/app is the program; on our side of the mount it is the impostor.
-#define ENTER "mkdir -p inside; cp other inside/app; unshare -m -p -f sh -c 'mount -t tmpfs none inside; cp app inside; exec $PWD/inside/app %d'"
+#define ENTER \
+	"mkdir -p inside; cp other inside/app; unshare -m -p -f sh -c 'mount -t tmpfs none inside; cp app inside; exec $PWD/inside/app %d'"
 
 Test(recorded_names, a_container_that_is_launched)
 {
 	need_mount_namespace();
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
-		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other", build_ids[i], build_ids[i]);
+		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
+			 build_ids[i], build_ids[i]);
 		shell_ok("cat > enter <<'END'\n" ENTER "\nEND\n" RECORD "-- sh enter; rm app", 500);
 		assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	}
@@ -135,18 +154,25 @@ Test(recorded_names, a_container_that_is_attached_to)
 {
 	need_mount_namespace();
 	shell_ok(BUILD("shares.c") "-o app && " BUILD("shares.c") IMPOSTOR "-o other");
-	shell_ok(ENTER " & " AWAIT("pgrep -P $! -x app") RECORD "-p $! --duration 500ms; pkill -KILL -P $! -x app; rm app", 60000);
+	shell_ok(ENTER " & " AWAIT("pgrep -P $! -x app") RECORD
+		 "-p $! --duration 500ms; pkill -KILL -P $! -x app; rm app",
+		 60000);
 	json_object *report = report_by("sym");
-	cr_assert_gt(symbol_percent(report, "sixty") + symbol_percent(report, "thirty") + symbol_percent(report, "ten"), 80);
+	cr_assert_gt(symbol_percent(report, "sixty") + symbol_percent(report, "thirty") +
+			     symbol_percent(report, "ten"),
+		     80);
 }
 
 Test(recorded_names, a_chroot)
 {
 	need_root();
-	shell_ok("mkdir -p jail$PWD; " BUILD("shares.c") "-static -Wl,--build-id=none -o jail$PWD/app && " BUILD("shares.c") IMPOSTOR "-static -Wl,--build-id=none -o app");
+	shell_ok("mkdir -p jail$PWD; " BUILD(
+		"shares.c") "-static -Wl,--build-id=none -o jail$PWD/app && " BUILD("shares.c")
+			 IMPOSTOR "-static -Wl,--build-id=none -o app");
 	shell_ok(RECORD "-- chroot jail $PWD/app 300");
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
-	shell_ok("chroot jail $PWD/app 60000 & " AWAIT("test /proc/$!/exe -ef jail$PWD/app") RECORD "-p $! --duration 500ms");
+	shell_ok("chroot jail $PWD/app 60000 & " AWAIT("test /proc/$!/exe -ef jail$PWD/app") RECORD
+		 "-p $! --duration 500ms");
 	cr_assert_gt(symbol_samples(report_by("sym"), "sixty"), 0);
 }
 
@@ -154,7 +180,8 @@ Test(recorded_names, a_program_on_overlayfs_without_a_build_id)
 {
 	need_mount_namespace();
 	shell_ok("mkdir lower upper merged; " BUILD("shares.c") "-Wl,--build-id=none -o lower/app");
-	const char *mount = "mount -t tmpfs none upper && mkdir upper/u upper/w && mount -t overlay none -o lowerdir=lower,upperdir=upper/u,workdir=upper/w merged";
+	const char *mount =
+		"mount -t tmpfs none upper && mkdir upper/u upper/w && mount -t overlay none -o lowerdir=lower,upperdir=upper/u,workdir=upper/w merged";
 	if (shell("unshare -m sh -c '%s'", mount).status)
 		cr_skip_test("no overlayfs");
 	shell_ok("unshare -m sh -c '%s && " RECORD "-- merged/app 300'", mount);

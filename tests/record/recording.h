@@ -19,11 +19,14 @@ static inline json_object *report_by(const char *keys)
 }
 
 // The share in percent of the first function among the three of the `shares` workload, and so on.
-static inline void assert_shares(json_object *report, const char *sixty, const char *thirty, const char *ten)
+static inline void assert_shares(json_object *report, const char *sixty, const char *thirty,
+				 const char *ten)
 {
-	double samples[] = {symbol_samples(report, sixty), symbol_samples(report, thirty), symbol_samples(report, ten)};
+	double samples[] = {symbol_samples(report, sixty), symbol_samples(report, thirty),
+			    symbol_samples(report, ten)};
 	double total = samples[0] + samples[1] + samples[2];
-	cr_assert(total > 0.7 * json_number(report, "/events/0/samples"), "%.2000s", json_object_to_json_string(report));
+	cr_assert(total > 0.7 * json_number(report, "/events/0/samples"), "%.2000s",
+		  json_object_to_json_string(report));
 	assert_near(100 * samples[0] / total, 60, 4);
 	assert_near(100 * samples[1] / total, 30, 4);
 	assert_near(100 * samples[2] / total, 10, 3);

@@ -14,15 +14,18 @@ struct page {
 
 static struct mapping random_mapping(uint64_t *seed, struct binary *binaries, uint64_t from_ns)
 {
-	uint64_t start = random_below(seed, PAGES - 1), end = start + 1 + random_below(seed, MIN(PAGES - start, 12));
-	return (struct mapping){start, end, start + random_below(seed, 2), from_ns, FOREVER, &binaries[random_below(seed, 3)]};
+	uint64_t start = random_below(seed, PAGES - 1),
+		 end = start + 1 + random_below(seed, MIN(PAGES - start, 12));
+	return (struct mapping){start,	 end,	  start + random_below(seed, 2),
+				from_ns, FOREVER, &binaries[random_below(seed, 3)]};
 }
 
 static void check(const struct space *space, const struct page *pages, uint64_t time_ns)
 {
 	for (uint64_t at = 0; at < PAGES; at++) {
 		const struct mapping *found = space_find(space, at, time_ns);
-		if ((found ? found->binary : NULL) != pages[at].binary || (found && found->offset + at - found->start != pages[at].offset))
+		if ((found ? found->binary : NULL) != pages[at].binary ||
+		    (found && found->offset + at - found->start != pages[at].offset))
 			cr_assert_fail("address %lu is wrong at time %lu", at, time_ns);
 	}
 }
@@ -31,7 +34,8 @@ static void paint(struct page *pages, const struct mapping *mapping, bool only_h
 {
 	for (uint64_t at = mapping->start; at < mapping->end; at++) {
 		if (!only_holes || !pages[at].binary)
-			pages[at] = (struct page){mapping->binary, mapping->offset + at - mapping->start};
+			pages[at] = (struct page){mapping->binary,
+						  mapping->offset + at - mapping->start};
 	}
 }
 

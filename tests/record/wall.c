@@ -6,17 +6,25 @@ SCRATCH_SUITE(wall);
 // The weight of the folded stacks that match, in milliseconds.
 static double folded_ms(const char *pattern)
 {
-	return strtod(shell_ok("$PREC export --format folded | grep -E '%s' | awk '{sum += $NF} END {print sum / 1e6}'", pattern).out, NULL);
+	return strtod(
+		shell_ok(
+			"$PREC export --format folded | grep -E '%s' | awk '{sum += $NF} END {print sum / 1e6}'",
+			pattern)
+			.out,
+		NULL);
 }
 
 Test(wall, waits_and_work_weigh_their_lengths)
 {
 	need_root();
 	json_object *measured = shell_json("$PREC --wall -- $WORKLOADS/waits 10");
-	double long_ms = json_number(measured, "/0"), short_ms = json_number(measured, "/1"), work_ms = json_number(measured, "/2");
+	double long_ms = json_number(measured, "/0"), short_ms = json_number(measured, "/1"),
+	       work_ms = json_number(measured, "/2");
 	cr_assert_str_eq(json_text(report_by("sym"), "/events/0/name"), "wall");
-	assert_near(folded_ms("^waits;_start;.*main;long_wait;.*\\[off-cpu\\] "), long_ms, long_ms * 0.05);
-	assert_near(folded_ms("^waits;_start;.*main;short_wait;.*\\[off-cpu\\] "), short_ms, short_ms * 0.1);
+	assert_near(folded_ms("^waits;_start;.*main;long_wait;.*\\[off-cpu\\] "), long_ms,
+		    long_ms * 0.05);
+	assert_near(folded_ms("^waits;_start;.*main;short_wait;.*\\[off-cpu\\] "), short_ms,
+		    short_ms * 0.1);
 	assert_near(folded_ms(";main;work[; ]"), work_ms, work_ms * 0.2);
 	double total_ms = long_ms + short_ms + work_ms;
 	assert_near(folded_ms("^sleeper;.*never_wakes;.*\\[off-cpu\\] "), total_ms, total_ms * 0.1);
@@ -27,14 +35,16 @@ Test(wall, an_ordinary_user_gets_the_time_without_stacks)
 	need_paranoid_2();
 	become_ordinary_user();
 	json_object *measured = shell_json("$PREC --wall -- $WORKLOADS/waits 5");
-	double total_ms = json_number(measured, "/0") + json_number(measured, "/1") + json_number(measured, "/2");
+	double total_ms = json_number(measured, "/0") + json_number(measured, "/1") +
+			  json_number(measured, "/2");
 	assert_near(folded_ms("^waits;\\[off-cpu\\] "), total_ms - 125, total_ms * 0.1);
 	assert_near(folded_ms(";main;work[; ]"), 125, 25);
 }
 
 Test(wall, a_thread_asleep_throughout_an_attach_counts)
 {
-	shell_ok("$WORKLOADS/waits 1000 & " AWAIT("grep -q sleeper /proc/$!/task/*/comm") "sleep 0.1; $PREC --wall -p $! --duration 1500ms");
+	shell_ok("$WORKLOADS/waits 1000 & " AWAIT(
+		"grep -q sleeper /proc/$!/task/*/comm") "sleep 0.1; $PREC --wall -p $! --duration 1500ms");
 	double asleep_ms = folded_ms("^sleeper;\\[off-cpu\\] ");
 	assert_near(asleep_ms, 1700, 210);
 	assert_near(folded_ms("^waits;"), asleep_ms, 150);

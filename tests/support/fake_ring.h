@@ -17,7 +17,8 @@ struct fake_ring {
 static inline struct fake_ring fake_ring_open(size_t size)
 {
 	struct fake_ring fake = {.fd = memfd_create("ring", MFD_CLOEXEC), .size = size};
-	if (ftruncate(fake.fd, getpagesize() + (off_t)size) || failed(ring_map(fake.fd, size, &fake.ring)))
+	if (ftruncate(fake.fd, getpagesize() + (off_t)size) ||
+	    failed(ring_map(fake.fd, size, &fake.ring)))
 		abort();
 	fake.control = ring_control(fake.ring);
 	fake.data = (uint8_t *)fake.control + getpagesize();
@@ -34,7 +35,8 @@ static inline void fake_ring_close(struct fake_ring *fake)
 static inline bool fake_ring_write(struct fake_ring *fake, const struct perf_event_header *record)
 {
 	uint64_t head = __atomic_load_n(&fake->control->data_head, __ATOMIC_RELAXED);
-	if (head + record->size - __atomic_load_n(&fake->control->data_tail, __ATOMIC_ACQUIRE) >= fake->size)
+	if (head + record->size - __atomic_load_n(&fake->control->data_tail, __ATOMIC_ACQUIRE) >=
+	    fake->size)
 		return false;
 	size_t offset = head % fake->size, first = MIN(record->size, fake->size - offset);
 	memcpy(fake->data + offset, record, first);

@@ -30,7 +30,8 @@ static void *stay(void *unused)
 {
 	pthread_rwlock_rdlock(&gate);
 	size_t page = (size_t)getpagesize();
-	char *memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 	madvise(memory, PAGES * page, MADV_NOHUGEPAGE);
 	touch(memory, page);
 	munmap(memory, PAGES * page);

@@ -24,7 +24,8 @@ int main(int argc, char **argv)
 	char line[16];
 	for (long round = 0; round < argument_or(argc, argv, 1, 1); round++) {
 		for (int i = 2; i + 1 < argc; i += 2) {
-			if (strcmp(argv[i], "-") ? run_plugin(argv[i], strtod(argv[i + 1], NULL)) : !fgets(line, sizeof(line), stdin))
+			if (strcmp(argv[i], "-") ? run_plugin(argv[i], strtod(argv[i + 1], NULL))
+						 : !fgets(line, sizeof(line), stdin))
 				return 1;
 		}
 	}

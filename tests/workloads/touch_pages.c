@@ -12,7 +12,8 @@ static KEEP_FUNCTION void touch(volatile char *memory, size_t size, size_t page)
 
 int main(int argc, char **argv)
 {
-	size_t page = (size_t)getpagesize(), size = (size_t)argument_or(argc, argv, 1, 50000) * page;
+	size_t page = (size_t)getpagesize(),
+	       size = (size_t)argument_or(argc, argv, 1, 50000) * page;
 	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (memory == MAP_FAILED)
 		return 1;
