@@ -1,7 +1,7 @@
 // Samples get the right names, whatever happens to the files.
 #include "tests/record/recording.h"
 
-SCRATCH_SUITE(recorded_names);
+SCRATCH_SUITE(changing_files);
 
 #define RECORD "$PREC -e cpu-clock "
 // The same code under other names: using it for the first program would go unnoticed otherwise.
@@ -20,22 +20,22 @@ static void check_linker(const char *linker)
 	}
 }
 
-Test(recorded_names, shares_with_bfd)
+Test(changing_files, shares_with_bfd)
 {
 	check_linker("bfd");
 }
 
-Test(recorded_names, shares_with_gold)
+Test(changing_files, shares_with_gold)
 {
 	check_linker("gold");
 }
 
-Test(recorded_names, shares_with_lld)
+Test(changing_files, shares_with_lld)
 {
 	check_linker("lld");
 }
 
-Test(recorded_names, plugins_in_turn_at_one_address)
+Test(changing_files, plugins_in_turn_at_one_address)
 {
 	shell_ok(BUILD_PLUGIN("one") BUILD_PLUGIN("two") BUILD_PLUGIN("six") BUILD_PLUGIN("idle"));
 	const char *addresses =
@@ -49,7 +49,7 @@ Test(recorded_names, plugins_in_turn_at_one_address)
 	cr_assert_eq(symbol_samples(report, "idle"), 0);
 }
 
-Test(recorded_names, children_and_threads_but_nothing_of_prec)
+Test(changing_files, children_and_threads_but_nothing_of_prec)
 {
 	shell_ok(RECORD "-- $WORKLOADS/forks shares");
 	json_object *report = report_by("comm,dso,sym");
@@ -59,7 +59,7 @@ Test(recorded_names, children_and_threads_but_nothing_of_prec)
 	cr_assert_eq(report_sum(report, 0, "dso", "prec", "samples"), 0);
 }
 
-Test(recorded_names, a_program_deleted_or_rebuilt_while_it_runs)
+Test(changing_files, a_program_deleted_or_rebuilt_while_it_runs)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
 		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
@@ -69,7 +69,7 @@ Test(recorded_names, a_program_deleted_or_rebuilt_while_it_runs)
 	}
 }
 
-Test(recorded_names, a_program_overwritten_in_place_between_two_runs)
+Test(changing_files, a_program_overwritten_in_place_between_two_runs)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
 		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
@@ -81,7 +81,7 @@ Test(recorded_names, a_program_overwritten_in_place_between_two_runs)
 	}
 }
 
-Test(recorded_names, a_program_replaced_before_prec_could_look_is_not_misnamed)
+Test(changing_files, a_program_replaced_before_prec_could_look_is_not_misnamed)
 {
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
 		shell_ok(BUILD("shares.c") "%s -o app && " BUILD("shares.c") IMPOSTOR "%s -o other",
@@ -95,7 +95,7 @@ Test(recorded_names, a_program_replaced_before_prec_could_look_is_not_misnamed)
 	}
 }
 
-Test(recorded_names, a_program_deleted_before_the_attach)
+Test(changing_files, a_program_deleted_before_the_attach)
 {
 	become_ordinary_user();
 	shell_ok("cp $WORKLOADS/shares app; ./app 60000 & " AWAIT(
@@ -108,7 +108,7 @@ Test(recorded_names, a_program_deleted_before_the_attach)
 		     80);
 }
 
-Test(recorded_names, a_library_deleted_before_the_attach)
+Test(changing_files, a_library_deleted_before_the_attach)
 {
 	need_root();
 	shell_ok(BUILD_PLUGIN("one") "$WORKLOADS/load_plugins 1 ./one.so 60000 > out & " AWAIT(
@@ -116,7 +116,7 @@ Test(recorded_names, a_library_deleted_before_the_attach)
 	cr_assert_gt(symbol_percent(report_by("sym"), "one"), 80);
 }
 
-Test(recorded_names, the_trace_needs_no_binary)
+Test(changing_files, the_trace_needs_no_binary)
 {
 	shell_ok(BUILD("shares.c") "-o app && " RECORD "-- ./app 300 && " BUILD("shares.c") IMPOSTOR
 		 "-o app");
@@ -125,7 +125,7 @@ Test(recorded_names, the_trace_needs_no_binary)
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 }
 
-Test(recorded_names, the_kernel_by_name_and_offset)
+Test(changing_files, the_kernel_by_name_and_offset)
 {
 	need_root();
 	shell_ok(RECORD "-g -- dd if=/dev/zero of=/dev/null bs=64k count=50000");
@@ -139,7 +139,7 @@ Test(recorded_names, the_kernel_by_name_and_offset)
 #define ENTER \
 	"mkdir -p inside; cp other inside/app; unshare -m -p -f sh -c 'mount -t tmpfs none inside; cp app inside; exec $PWD/inside/app %d'"
 
-Test(recorded_names, a_container_that_is_launched)
+Test(changing_files, a_container_that_is_launched)
 {
 	need_mount_namespace();
 	for (size_t i = 0; i < ARRAY_LEN(build_ids); i++) {
@@ -150,7 +150,7 @@ Test(recorded_names, a_container_that_is_launched)
 	}
 }
 
-Test(recorded_names, a_container_that_is_attached_to)
+Test(changing_files, a_container_that_is_attached_to)
 {
 	need_mount_namespace();
 	shell_ok(BUILD("shares.c") "-o app && " BUILD("shares.c") IMPOSTOR "-o other");
@@ -163,7 +163,7 @@ Test(recorded_names, a_container_that_is_attached_to)
 		     80);
 }
 
-Test(recorded_names, a_chroot)
+Test(changing_files, a_chroot)
 {
 	need_root();
 	shell_ok("mkdir -p jail$PWD; " BUILD(
@@ -176,7 +176,7 @@ Test(recorded_names, a_chroot)
 	cr_assert_gt(symbol_samples(report_by("sym"), "sixty"), 0);
 }
 
-Test(recorded_names, a_program_on_overlayfs_without_a_build_id)
+Test(changing_files, a_program_on_overlayfs_without_a_build_id)
 {
 	need_mount_namespace();
 	shell_ok("mkdir lower upper merged; " BUILD("shares.c") "-Wl,--build-id=none -o lower/app");
