@@ -55,3 +55,8 @@ static inline NEVER_NULL void *vec_storage(void *items, size_t *capacity, size_t
 
 // `AUTO_FREE_VEC VEC(int) numbers = {};` works as the items are the first member.
 #define AUTO_FREE_VEC __attribute__((cleanup(free_guard)))
+
+struct id_list {
+	uint32_t *items;
+	size_t len, capacity;
+};

@@ -220,11 +220,6 @@ static inline const struct tally *sample_tally(const struct profile *profile,
 	return &profile->events.items[sample->event].tallies.items[sample->tally];
 }
 
-struct id_list {
-	uint32_t *items;
-	size_t len, capacity;
-};
-
 // Replaces the list with the places of a tally's stack, innermost first. The last is
 // TRUNCATED_PLACE if the stack does not reach its root.
 void profile_stack(const struct profile *profile, const struct tally *tally,

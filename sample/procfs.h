@@ -4,11 +4,6 @@
 #include "base/buffer.h"
 #include "mmap/record.h"
 
-struct id_list {
-	uint32_t *items;
-	size_t len, capacity;
-};
-
 // Both append.
 void proc_list_processes(struct id_list *pids);
 void proc_list_threads(uint32_t pid, struct id_list *tids);
