@@ -1,5 +1,7 @@
 #include "mmap/record.h"
 
+#include "base/clock.h"
+
 #include <sys/sysmacros.h>
 
 #define ORIGIN_FIELDS                                                                  \
@@ -7,6 +9,8 @@
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 // Newer than some headers: the kernel appends a word of counters for each branch.
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
+// Throttling ends at the next tick. A longer gap means that the task slept.
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
 
 static size_t count_bits(uint64_t bits)
 {
@@ -44,14 +48,15 @@ static void take_values(struct cursor *cursor, uint64_t format, struct kernel_sa
 	size_t times = count_bits(
 		format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 	sample->value_stride = 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
-	if (!(format & PERF_FORMAT_GROUP)) {
-		sample->value_count = 1;
-		sample->values = take_words(cursor, sample->value_stride + times);
-		return;
-	}
-	sample->value_count = (uint32_t)cursor_u64(cursor);
-	take_words(cursor, times);
-	sample->values = take_words(cursor, sample->value_count * sample->value_stride);
+	bool group = format & PERF_FORMAT_GROUP;
+	sample->value_count = group ? (uint32_t)cursor_u64(cursor) : 1;
+	// The times precede a group's values, but lie between a single value and its id.
+	size_t inner_times = group ? 0 : times;
+	take_words(cursor, times - inner_times);
+	sample->values =
+		take_words(cursor, sample->value_count * sample->value_stride + inner_times);
+	if (format & PERF_FORMAT_ID && sample->values && sample->value_count)
+		sample->value_ids = sample->values + 1 + inner_times;
 }
 
 static void take_branches(struct cursor *cursor, uint64_t filter, struct kernel_sample *sample)
@@ -125,6 +130,43 @@ bool decode_origin(const struct perf_event_attr *attr, const struct perf_event_h
 	return !cursor.failed;
 }
 
+static uint64_t word_at(const struct perf_event_header *record, size_t position)
+{
+	struct cursor cursor = record_body(record);
+	cursor_take_array(&cursor, position, sizeof(uint64_t));
+	return cursor_u64(&cursor);
+}
+
+uint64_t decode_id(const struct perf_event_attr *attr, const struct perf_event_header *record)
+{
+	uint64_t type = attr->sample_type;
+	if (record->type != PERF_RECORD_SAMPLE) {
+		struct record_origin origin;
+		return decode_origin(attr, record, &origin) ? origin.id : 0;
+	}
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		return word_at(record, 0);
+	uint64_t ahead = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	return type & PERF_SAMPLE_ID ? word_at(record, count_bits(type & ahead)) : 0;
+}
+
+uint64_t decode_sample_time(const struct perf_event_attr *attr,
+			    const struct perf_event_header *record)
+{
+	uint64_t type = attr->sample_type;
+	size_t position = (size_t) !!(type & PERF_SAMPLE_IDENTIFIER) + !!(type & PERF_SAMPLE_IP) +
+			  !!(type & PERF_SAMPLE_TID);
+	return type & PERF_SAMPLE_TIME ? word_at(record, position) : 0;
+}
+
+uint64_t throttle_pass(struct throttle *throttle, const struct perf_event_header *record,
+		       uint64_t time_ns)
+{
+	bool starts = record->type == PERF_RECORD_THROTTLE;
+	uint64_t since_ns = TAKE_AS(throttle->since_ns, starts ? time_ns : 0);
+	return since_ns && !starts ? MIN(time_ns - since_ns, LONGEST_TICK_NS) : 0;
+}
+
 uint64_t decode_lost(const struct perf_event_header *record)
 {
 	struct cursor cursor = record_body(record);
@@ -147,6 +189,7 @@ static void take_file_identity(struct cursor *cursor, bool has_build_id, struct 
 	uint32_t major = cursor_u32(&identity), minor = cursor_u32(&identity);
 	map->device = makedev(major, minor);
 	map->inode = cursor_u64(&identity);
+	map->generation = cursor_u64(&identity);
 }
 
 static bool take_mapping(struct cursor *cursor, const struct perf_event_header *record,
@@ -156,7 +199,9 @@ static bool take_mapping(struct cursor *cursor, const struct perf_event_header *
 	map->change = mode == PERF_RECORD_MISC_KERNEL ? PROCESS_KERNEL_MAP : PROCESS_MAP;
 	map->tid = cursor_u32(cursor);
 	map->start = cursor_u64(cursor);
-	if (__builtin_add_overflow(map->start, cursor_u64(cursor), &map->end))
+	// Where the kernel's address is hidden, perf gives it neither a start nor a size.
+	if (__builtin_add_overflow(map->start, cursor_u64(cursor), &map->end) ||
+	    (!map->end && map->change == PROCESS_KERNEL_MAP))
 		map->end = UINT64_MAX;
 	map->offset = cursor_u64(cursor);
 	if (record->type == PERF_RECORD_MMAP2) {
@@ -166,6 +211,17 @@ static bool take_mapping(struct cursor *cursor, const struct perf_event_header *
 	map->text = cursor_string(cursor);
 	bool guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 	return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && !guest && map->start < map->end;
+}
+
+// Code that the kernel made while running, such as a BPF program.
+static bool take_kernel_symbol(struct cursor *cursor, struct process_record *map)
+{
+	*map = (struct process_record){.change = PROCESS_KERNEL_MAP, .start = cursor_u64(cursor)};
+	map->end = map->start + cursor_u32(cursor);
+	cursor_take(cursor, sizeof(uint16_t)); // Its kind.
+	bool removed = cursor_u16(cursor) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	map->text = cursor_string(cursor);
+	return !removed && map->start < map->end;
 }
 
 bool decode_process_record(const struct perf_event_attr *attr,
@@ -179,6 +235,11 @@ bool decode_process_record(const struct perf_event_attr *attr,
 		if (!take_mapping(&cursor, record, ret))
 			return false;
 		break;
+	case PERF_RECORD_KSYMBOL:
+		cursor = record_body(record);
+		if (!take_kernel_symbol(&cursor, ret))
+			return false;
+		break;
 	case PERF_RECORD_COMM:
 		ret->change =
 			record->misc & PERF_RECORD_MISC_COMM_EXEC ? PROCESS_EXEC : PROCESS_RENAME;
@@ -188,6 +249,7 @@ bool decode_process_record(const struct perf_event_attr *attr,
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		ret->change = record->type == PERF_RECORD_FORK ? PROCESS_FORK : PROCESS_EXIT;
+		ret->ran_before = record->misc & PERF_RECORD_MISC_FORK_EXEC;
 		ret->parent_pid = cursor_u32(&cursor);
 		ret->tid = cursor_u32(&cursor);
 		ret->parent_tid = cursor_u32(&cursor);

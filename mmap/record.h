@@ -21,6 +21,7 @@ struct kernel_sample {
 	// Counter values, the leader's first: value i is values[i * value_stride].
 	const uint64_t *values;
 	size_t value_count, value_stride;
+	const uint64_t *value_ids; // Their counters, with the same stride; NULL if not recorded.
 
 	const uint64_t *chain; // With its PERF_CONTEXT_* markers.
 	size_t chain_length;
@@ -48,6 +49,22 @@ static inline struct cursor record_body(const struct perf_event_header *record)
 	return cursor_over(record + 1, MAX(record->size, sizeof(*record)) - sizeof(*record));
 }
 
+// The counter that wrote a record, or 0. Its place is the same for all events of a recording, so
+// any of their attributes will do.
+uint64_t decode_id(const struct perf_event_attr *attr, const struct perf_event_header *record);
+// A sample's time, without the cost of the rest.
+uint64_t decode_sample_time(const struct perf_event_attr *attr,
+			    const struct perf_event_header *record);
+
+// Zeroed means not throttled.
+struct throttle {
+	uint64_t since_ns;
+};
+
+// Takes one ring's THROTTLE and UNTHROTTLE records, and gives the time that this one shows lost.
+uint64_t throttle_pass(struct throttle *throttle, const struct perf_event_header *record,
+		       uint64_t time_ns);
+
 // How many records a PERF_RECORD_LOST or PERF_RECORD_LOST_SAMPLES stands for.
 uint64_t decode_lost(const struct perf_event_header *record);
 
@@ -64,13 +81,14 @@ struct process_record {
 	enum process_change change;
 	uint32_t pid, tid;
 	uint32_t parent_pid, parent_tid;
+	bool ran_before; // A fork that perf made up for a task that it found running.
 	uint64_t time_ns;
 	const char *text; // A mapping's path or the thread's new name, else "".
 
 	uint64_t start, end, offset;
 	// A mapping has a build id, or a device and inode, or neither.
 	struct build_id build_id;
-	uint64_t device, inode;
+	uint64_t device, inode, generation;
 };
 
 // False for a record that changes no process's code or name, or is malformed.

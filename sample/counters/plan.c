@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sample/counters/terms.h"
+#include "sample/describe.h"
 #include "sample/machine.h"
 
 #include <errno.h>
@@ -170,8 +171,8 @@ static struct error *set_stacks(const struct planner *planner, struct planned_co
 				  "frame pointers go to %" PRIu64
 				  " (kernel.perf_event_max_stack), and -g to %d",
 				  planner->chain_limit, MAX_STACK_FRAMES);
-	counter->stacks =
-		(struct stack_method){method, 0, depth ?: MAX_STACK_FRAMES, planner->chain_limit};
+	counter->stacks = (struct stack_method){method, 0, depth ?: MAX_STACK_FRAMES,
+						planner->chain_limit, false};
 	if (method == CALL_GRAPH_NONE)
 		return NULL;
 
@@ -333,22 +334,11 @@ static struct error *negotiate(struct planner *planner, struct planned_counter *
 
 static void describe(const struct planned_counter *counter, struct trace_event *described)
 {
-	const struct perf_event_attr *attr = &counter->attr.fields;
-	described->type = attr->type;
-	described->config = attr->config;
-	*(attr->freq ? &described->frequency : &described->period) = attr->sample_period;
+	describe_attr(&counter->attr.fields, counter->stacks.call_graph, described);
 	described->most_shown = counter->event->most_shown;
 	described->leader = counter->leader;
-	described->flags |=
-		(is_clock(attr) ? EVENT_NANOSECONDS : 0) |
-		(counter->stacks.call_graph != CALL_GRAPH_NONE ? EVENT_STACKS : 0) |
-		(attr->exclude_kernel ? EVENT_USER_ONLY : 0) |
-		(counter->role == ROLE_FOLLOWER ? EVENT_FOLLOWER : 0) |
-		(attr->branch_sample_type && counter->stacks.call_graph != CALL_GRAPH_LBR
-			 ? EVENT_BRANCHES
-			 : 0) |
-		(attr->sample_type & PERF_SAMPLE_RAW ? EVENT_TEXT : 0) |
-		(counter->event->time == CHOICE_NO ? EVENT_UNTIMED : 0);
+	described->flags |= (counter->role == ROLE_FOLLOWER ? EVENT_FOLLOWER : 0) |
+			    (counter->event->time == CHOICE_NO ? EVENT_UNTIMED : 0);
 }
 
 static struct error *make_follower(struct planned_counter *counter,

@@ -13,8 +13,6 @@
 
 #define IDLE_WAIT_MS 100
 #define FULL_QUEUE_WAIT_MS 1
-// Throttling ends at the next tick. A longer gap means that the task slept.
-#define LONGEST_TICK_NS (10 * NS_PER_MS)
 #define FEWEST_STREAMS_TO_PRUNE 1024
 
 // What one thread has had from one counter on this CPU.
@@ -38,7 +36,7 @@ struct reader {
 	struct counter_table counters;
 	struct stream_table streams;
 	size_t prune_at;
-	uint64_t throttled_at_ns;
+	struct throttle throttle;
 	bool shedding;
 
 	pthread_t thread;
@@ -229,14 +227,9 @@ static bool take_record(struct reader *reader, const struct perf_event_header *r
 		reader->lost += decode_lost(record);
 		return true;
 	case PERF_RECORD_THROTTLE:
-		reader->throttles++;
-		reader->throttled_at_ns = origin.time_ns;
-		return true;
 	case PERF_RECORD_UNTHROTTLE:
-		if (reader->throttled_at_ns)
-			reader->throttled_ns +=
-				MIN(origin.time_ns - TAKE_AS(reader->throttled_at_ns, 0),
-				    LONGEST_TICK_NS);
+		reader->throttles += record->type == PERF_RECORD_THROTTLE;
+		reader->throttled_ns += throttle_pass(&reader->throttle, record, origin.time_ns);
 		return true;
 	default:
 		return true;

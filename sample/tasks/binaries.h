@@ -20,6 +20,8 @@ struct code_finder {
 	// Fills in `file->jit` for a process that began no later than `born_ns`.
 	void (*open_jit)(void *context, uint32_t pid, uint64_t born_ns, struct code_file *file);
 	void *context;
+	bool replays; // Times are those of a recording and not the clock's, and one thread
+		      // resolves.
 };
 
 struct binary_list {

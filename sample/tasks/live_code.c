@@ -98,6 +98,11 @@ static bool try_path(char *owned_path, const struct process_record *map, struct 
 	return true;
 }
 
+bool code_file_open_at_path(struct code_file *file, const struct process_record *map)
+{
+	return try_path(str_copy(file->path), map, file);
+}
+
 // A deleted file is left in map_files, which takes privileges, and in exe if it is the program.
 static bool try_through(uint32_t id, const struct process_record *map, struct code_file *file)
 {
@@ -159,7 +164,7 @@ static void open_file(struct live_code *live, const struct process_record *map,
 		return;
 	if (!try_through(map->tid, map, file) &&
 	    !(map->pid != map->tid && try_through(map->pid, map, file)) &&
-	    !try_path(str_copy(file->path), map, file))
+	    !code_file_open_at_path(file, map))
 		return;
 	file->root_fd = open_foreign_root(live, map->tid);
 	if (may_be_overwritten(file->path))
@@ -210,7 +215,18 @@ static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_
 
 struct code_finder live_code_finder(struct live_code *live)
 {
-	return (struct code_finder){open_code, open_jit, live};
+	return (struct code_finder){open_code, open_jit, live, false};
+}
+
+struct build_id live_build_id(const char *module)
+{
+	AUTO_FREE char *path =
+		module ? str_printf("/sys/module/%s/notes/.note.gnu.build-id", module)
+		       : str_copy("/sys/kernel/notes");
+	AUTO_BUFFER notes = {};
+	return failed(file_read(path, 1 << 16, &notes))
+		       ? (struct build_id){}
+		       : build_id_from_notes(notes.items, notes.len);
 }
 
 uint64_t kernel_text_address(void)
@@ -265,10 +281,8 @@ void live_code_map_kernel(struct tasks *tasks)
 	struct process_record kernel = {.change = PROCESS_KERNEL_MAP,
 					.text = "[kernel.kallsyms]",
 					.start = kernel_text_address(),
-					.end = UINT64_MAX};
-	AUTO_BUFFER notes = {};
-	if (!failed(file_read("/sys/kernel/notes", 1 << 16, &notes)))
-		kernel.build_id = build_id_from_notes(notes.items, notes.len);
+					.end = UINT64_MAX,
+					.build_id = live_build_id(NULL)};
 	tasks_apply(tasks, &kernel);
 	if (kernel.start)
 		map_modules(tasks);

@@ -5,6 +5,9 @@
 // Sets `file->fd` and what goes with it from an open file, which it takes over.
 void code_file_adopt(struct code_file *file, int fd);
 
+// Opens the file at its own path, if that has the mapping's build id or else its device and inode.
+MUST_USE bool code_file_open_at_path(struct code_file *file, const struct process_record *map);
+
 struct live_code;
 
 struct live_code *live_code_new(void);
@@ -13,6 +16,8 @@ void live_code_free(struct live_code *live);
 // Lasts as long as `live`.
 struct code_finder live_code_finder(struct live_code *live);
 
+// The running kernel's build id, or a module's. Empty if it cannot be read.
+struct build_id live_build_id(const char *module);
 // 0 if it is hidden from us.
 uint64_t kernel_text_address(void);
 

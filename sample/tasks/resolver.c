@@ -125,10 +125,17 @@ static struct raw_frame frame_at(struct resolver *resolver, bool in_kernel, uint
 		range->file, in_kernel && !range->start ? offset & HIDDEN_KERNEL_MASK : offset};
 }
 
+// Other machines, 32-bit ones among them, are met only in perf's files.
+static bool can_unwind(uint16_t machine)
+{
+	return machine == EM_X86_64 || machine == EM_AARCH64;
+}
+
 // Where a record does not say which side an address is on.
 static struct raw_frame frame_on_either_side(struct resolver *resolver, uint64_t address)
 {
-	return frame_at(resolver, !locate_user(resolver, address) && address >> 63, address);
+	bool may_be_kernel = address >> 63 || !can_unwind(resolver->machine);
+	return frame_at(resolver, may_be_kernel && !locate_user(resolver, address), address);
 }
 
 static struct raw_frame sampled_frame(struct resolver *resolver, const struct kernel_sample *sample)
@@ -177,6 +184,22 @@ static struct chain chain_of_calls(struct resolver *resolver, const struct kerne
 	return (struct chain){resolver->calls, calls + 1};
 }
 
+// Takes a chain at its word, as far as it stays in mapped code.
+static enum stack_end copy_chain(struct resolver *resolver, const struct stack_method *method,
+				 struct chain chain, struct raw_frame *frames, size_t most,
+				 size_t *count)
+{
+	for (; *count < chain.length; ++*count) {
+		if (*count == most)
+			return STACK_TOO_DEEP;
+		bool is_return = *count && method->call_graph != CALL_GRAPH_LBR;
+		frames[*count] = frame_at(resolver, false, chain.addresses[*count] - is_return);
+		if (frames[*count].file == &unknown_code && !method->finished)
+			break;
+	}
+	return method->finished ? STACK_WHOLE : STACK_CHAIN_BROKE;
+}
+
 static enum stack_end walk_user(struct resolver *resolver, const struct stack_method *method,
 				const struct kernel_sample *sample, size_t kernel_frames,
 				struct raw_frame *frames, size_t most, size_t *count)
@@ -195,6 +218,8 @@ static enum stack_end walk_user(struct resolver *resolver, const struct stack_me
 	if (of_calls)
 		chain = chain_of_calls(resolver, sample,
 				       in_kernel && chain.length ? chain.addresses[0] : sample->ip);
+	if (method->finished || (!can_unwind(resolver->machine) && chain.length))
+		return copy_chain(resolver, method, chain, frames, most, count);
 
 	struct user_stack stack = {
 		.machine = resolver->machine,
@@ -238,6 +263,9 @@ static size_t walk(struct resolver *resolver, const struct stack_method *method,
 	size_t room = method->most_frames - count, user_frames;
 	*end = walk_user(resolver, method, sample, kernel.length, frames + count,
 			 shed ? MIN(room, 1) : room, &user_frames);
+	if (method->finished && sample->chain_length &&
+	    sample->chain[sample->chain_length - 1] >= (uint64_t)PERF_CONTEXT_MAX)
+		*end = STACK_NO_RULE;
 	if (shed && *end == STACK_TOO_DEEP)
 		*end = STACK_SHED;
 	// A sampled address in another file than the registers' has callers that we cannot know.

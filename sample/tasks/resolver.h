@@ -11,6 +11,7 @@ struct stack_method {
 	uint64_t register_mask;
 	size_t most_frames; // From 1 to MAX_STACK_FRAMES.
 	size_t chain_limit; // Where the kernel stops its chains.
+	bool finished;	    // The chains are stacks that prec exported.
 };
 
 struct resolver_hooks {

@@ -45,6 +45,7 @@ struct tasks {
 	struct process_table processes; // The newest of each pid.
 	struct space kernel;
 	uint64_t last_serial, gap_until_ns, exits;
+	bool replays;
 };
 
 struct tasks *tasks_new(const struct code_finder *finder)
@@ -52,6 +53,7 @@ struct tasks *tasks_new(const struct code_finder *finder)
 	struct tasks *tasks = NEW(struct tasks);
 	pthread_mutex_init(&tasks->lock, NULL);
 	tasks->binaries = binaries_new(finder);
+	tasks->replays = finder->replays;
 	tasks->generation = 1;
 	return tasks;
 }
@@ -210,7 +212,8 @@ static void apply_fork(struct tasks *tasks, const struct process_record *record)
 		const struct process *parent = phase.process;
 		phase.process =
 			start_process(tasks, record->pid, record->time_ns, parent->needs_maps);
-		space_inherit(&phase.process->space, &parent->space);
+		if (!record->ran_before)
+			space_inherit(&phase.process->space, &parent->space);
 	}
 	start_phase(tasks, &phase);
 }
@@ -329,6 +332,7 @@ void tasks_find_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t
 		.born_ns = phase->born_ns,
 		.process = phase->process->serial,
 		.loaded_ns = phase->process->loaded_ns,
+		.unnamed = phase->needs_name,
 		.needs_name = phase->needs_name && latest,
 		.needs_maps = phase->process->needs_maps && phase->process->replaced_ns == FOREVER,
 	};
@@ -412,5 +416,6 @@ void tasks_expire(struct tasks *tasks, uint64_t settled_ns, struct binary_list *
 		space_free(&tasks->kernel);
 	tasks->generation += changed;
 	// The time is taken after the change, so a pass that starts later cannot have missed it.
-	binaries_expire(tasks->binaries, sample_clock_ns(), settled_ns, dead);
+	uint64_t now_ns = tasks->replays ? settled_ns - 1 : sample_clock_ns();
+	binaries_expire(tasks->binaries, now_ns, settled_ns, dead);
 }

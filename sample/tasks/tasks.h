@@ -31,6 +31,7 @@ struct thread_view {
 	uint64_t born_ns;	    // Tells threads with one tid apart. 0 if before our time.
 	uint64_t process;	    // The same for threads that share their mappings.
 	uint64_t loaded_ns;	    // When exec had mapped the program; 0 if we saw no exec.
+	bool unnamed;		    // No record had given its name by then.
 	bool needs_name, needs_maps;
 };
 
