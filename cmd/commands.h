@@ -10,6 +10,7 @@
 	X(explain, "show what an event string means") \
 	X(report, "show where the samples fell") \
 	X(export, "write a profile in the format of another tool") \
+	X(convert, "store a perf.data file as a trace") \
 	X(info, "describe a trace") \
 	X(doctor, "say what this machine and user can do") \
 	/* end */

@@ -1,5 +1,6 @@
 #include "cmd/input.h"
 
+#include "cmd/convert.h"
 #include "report/notes.h"
 
 #include <errno.h>
@@ -107,6 +108,13 @@ static error_t parse_filter(int key, const char *argument, struct filter *filter
 	}
 }
 
+const char *input_check_symfs(const char *folder)
+{
+	if (access(folder, X_OK))
+		cli_check("--symfs", error_os(errno, "cannot enter %s", folder));
+	return folder;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct input *input = state->input;
@@ -116,9 +124,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		vec_push(&input->paths, argument);
 		return 0;
 	case OPTION_SYMFS:
-		if (access(argument, X_OK))
-			cli_check("--symfs", error_os(errno, "cannot enter %s", argument));
-		input->options.search.symfs = argument;
+		input->options.search.symfs = input_check_symfs(argument);
 		return 0;
 	case OPTION_INLINE:
 	case OPTION_NO_INLINE:
@@ -149,7 +155,7 @@ void input_free(struct input *input)
 }
 
 // The one place where an input is opened.
-static struct error *open_trace(const char *path, struct profile_input *ret)
+struct error *input_open(const char *path, struct profile_input *ret)
 {
 	bool piped = !strcmp(path, "-");
 	if (piped && isatty(STDIN_FILENO))
@@ -196,8 +202,10 @@ static struct error *load(struct input *input, const char *const *paths, size_t 
 	AUTO_FREE struct profile_input *traces = mem_alloc(count, sizeof(*traces));
 	struct error *error = NULL;
 	size_t opened = 0;
-	while (opened < count && !(error = open_trace(paths[opened], &traces[opened])))
+	while (opened < count && !(error = input_open(paths[opened], &traces[opened])))
 		opened++;
+	for (size_t i = 0; i < opened && !error; i++)
+		error = convert_in_memory(&traces[i].fd, traces[i].name, asked.search.symfs);
 	if (!error)
 		error = profile_load(traces, count, &asked, ret);
 	while (opened)

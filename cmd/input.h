@@ -19,6 +19,11 @@ void input_free(struct input *input);
 // A command's own short options win over these: -i -c -C -d -S -e -U -f.
 extern const struct argp_child input_children[];
 
+// Gives the argument of --symfs back, or exits.
+const char *input_check_symfs(const char *folder);
+// Opens one argument of -i. The caller closes it.
+MUST_USE struct error *input_open(const char *path, struct profile_input *ret);
+
 // Loads the traces of -i as one profile. `needs` is of enum profile_need.
 MUST_USE struct error *input_load(struct input *input, unsigned needs, struct profile **ret);
 // Loads one trace with the same options, whatever -i gave.

@@ -4,6 +4,8 @@
 #include "report/symbols/dwarf/places.h"
 #include "report/symbols/elf_symbols.h"
 
+#include <fcntl.h>
+
 struct source_file {
 	char *path, *symfs;
 	struct debug_roots roots;
@@ -28,6 +30,14 @@ static bool holds_code(const struct image *image)
 			return false;
 	}
 	return true;
+}
+
+int source_open_binary(const char *symfs, const char *path, const struct build_id *id)
+{
+	struct debug_roots roots = {-1, symfs};
+	AUTO(elf_file) *file = find_at_path(&roots, path, id, holds_code)
+				       ?: find_by_build_id(&roots, id, holds_code);
+	return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
 static bool is_same(const struct elf_file *file, const struct file_identity *identity)

@@ -15,6 +15,10 @@ enum source_status {
 	SOURCE_CHANGED, // A file is at the path, but not the one that ran.
 };
 
+// A descriptor of the binary with that build id, or -1: at its path, among the debug files or in
+// perf's cache. Never uses the network. `symfs` may be NULL.
+int source_open_binary(const char *symfs, const char *path, const struct build_id *id);
+
 struct source_file;
 
 // Never NULL: a file that is missing or has changed answers nothing. DWARF is loaded only when a

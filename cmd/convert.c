@@ -1,0 +1,123 @@
+#include "cmd/convert.h"
+
+#include "base/text.h"
+#include "cmd/commands.h"
+#include "cmd/input.h"
+#include "mmap/perfdata/container.h"
+#include "report/symbols/namer.h"
+#include "sample/output.h"
+#include "sample/replay/replay.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+struct convert_call {
+	const char *input, *output, *symfs;
+	bool quiet;
+};
+
+enum {
+	OPTION_SYMFS = 0x100,
+};
+
+static struct error *convert(int input, int output, const char *name, const char *symfs,
+			     struct replay_result *ret)
+{
+	AUTO(namer) *namer = namer_new(symfs);
+	struct replay_options options = {name, namer, source_open_binary, symfs, &cli_notices};
+	return replay_perf_data(input, output, &options, ret);
+}
+
+struct error *convert_in_memory(int *fd, const char *name, const char *symfs)
+{
+	if (!is_perf_data(*fd))
+		return NULL;
+	AUTO_CLOSE int input = TAKE_AS(*fd, memfd_create("prec-trace", MFD_CLOEXEC));
+	if (*fd < 0)
+		return error_os(errno, "cannot hold %s in memory", name);
+	TRY(convert(input, *fd, name, symfs, &(struct replay_result){}));
+	lseek(*fd, 0, SEEK_SET);
+	return NULL;
+}
+
+static const struct argp_option options[] = {
+	{"input", 'i', "FILE", 0, "Read FILE (default perf.data; - is stdin)", 0},
+	{"output", 'o', "FILE", 0, "Write FILE (default " DEFAULT_TRACE "; - is stdout)", 0},
+	{"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR first", 0},
+	{"quiet", 'q', NULL, 0, "Leave out the summary", 0},
+	{},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct convert_call *call = state->input;
+	switch (key) {
+	case 'i':
+		call->input = argument;
+		return 0;
+	case 'o':
+		call->output = argument;
+		return 0;
+	case OPTION_SYMFS:
+		call->symfs = input_check_symfs(argument);
+		return 0;
+	case 'q':
+		call->quiet = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.doc = "Examples:\n"
+	       "  prec convert -i perf.data -o prec.data\n"
+	       "  perf record -g -o - -- ./app | prec convert -i -\n\n"
+	       "Stores a perf.data file as a small trace that holds its stacks and function names.",
+};
+
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat a, b;
+	return !fstat(fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static struct error *run(const struct convert_call *call)
+{
+	struct profile_input input;
+	TRY(input_open(call->input, &input));
+	AUTO_CLOSE int fd = input.fd;
+	if (!is_perf_data(fd))
+		return error_hint(
+			error_new("%s is not a perf.data file", input.name),
+			"a trace of prec's needs no converting; for the other way, see prec export --format perf");
+	if (is_same_file(fd, call->output))
+		return error_hint(error_new("%s is the file being read", call->output),
+				  "give -o another name");
+	CLEANUP(output_free) struct output output;
+	TRY(output_open(&output, call->output));
+	struct replay_result result;
+	TRY(convert(fd, output.fd, input.name, call->symfs, &result));
+	TRY(output_commit(&output));
+	if (result.cut)
+		cli_say("%s is incomplete, and was read as far as it goes", input.name);
+	if (!call->quiet)
+		cli_say("wrote %" PRIu64 " sample%s to %s (%s)", result.samples,
+			result.samples == 1 ? "" : "s", output.path ?: "stdout",
+			format_size(result.bytes).text);
+	return NULL;
+}
+
+int command_convert(int argc, char **argv)
+{
+	struct convert_call call = {.input = "perf.data", .output = DEFAULT_TRACE};
+	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	signal(SIGXFSZ, SIG_IGN);
+	struct error *error = run(&call);
+	return error ? cli_fail(error, EXIT_FAILURE) : EXIT_SUCCESS;
+}
