@@ -275,7 +275,8 @@ static char *closest_name(const struct head *head, const char *word)
 	}
 	struct vendor_suggestion vendor = {&suggestion, NULL};
 	vendor_for_each(consider_vendor_name, &vendor);
-	AUTO_FREE char *kept = vendor.kept;
+	if (vendor.kept)
+		return vendor.kept;
 	return suggestion.best ? str_copy(suggestion.best) : NULL;
 }
 

@@ -159,5 +159,6 @@ Test(list, real_tracepoints)
 		"mkdir t && unshare -m sh -c 'mount -t tracefs tracefs t && cp t/events/sched/sched_switch/id . &&"
 		"$PREC list --json sched:sched_switch >list && $PREC explain --json sched:sched_switch >explain'");
 	cr_assert(json_flag(shell_json("cat list"), "/events/0/available"));
-	cr_assert_eq(json_number(shell_json("cat explain"), "/0/config"), file_number(-1, "id"));
+	cr_assert_eq(json_number(shell_json("cat explain"), "/0/config"),
+		     (double)file_number(-1, "id"));
 }
