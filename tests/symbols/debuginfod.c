@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -108,16 +109,25 @@ static void keep_notice(void *lines, const char *line)
 	buffer_printf(lines, "%s\n", line);
 }
 
-Test(debuginfod, is_given_up_once_it_stays_silent, .timeout = 80)
+static int count_waiting_clients(void)
+{
+	int count = 0;
+	for (; poll(&(struct pollfd){server.socket, .events = POLLIN}, 1, 0) > 0; count++)
+		close(accept(server.socket, NULL, NULL));
+	return count;
+}
+
+Test(debuginfod, is_given_up_once_it_stays_silent)
 {
 	lookup_build_split("");
 	start_server(false);
 	AUTO_BUFFER lines = {};
 	struct source_search search = {.notices = &(struct notices){keep_notice, &lines}};
-	for (int i = 0; i < 40; i++) {
+	for (int i = 0; i < 2; i++) {
 		cr_assert(!source_file_has_lines(
 			lookup_source("app", lookup_identity("app"), &search)));
-		cr_assert(starts_with(buffer_string(&lines), "debuginfod sent nothing"));
+		cr_assert_eq(count_waiting_clients() > 0, i == 0);
 	}
+	cr_assert(starts_with(buffer_string(&lines), "debuginfod sent nothing"));
 	cr_assert_eq(strchr(lines.items, '\n'), &vec_last(&lines));
 }

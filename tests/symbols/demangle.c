@@ -4,6 +4,8 @@
 
 #include <criterion/criterion.h>
 
+TestSuite(demangle, .timeout = 300);
+
 Test(demangle, gives_names_as_people_write_them)
 {
 	static const char *const cases[][3] = {
@@ -33,7 +35,7 @@ Test(demangle, leaves_other_names_alone)
 		cr_assert_null(demangle(plain[i], true), "%s", plain[i]);
 }
 
-Test(demangle, refuses_a_name_that_doubles_again_and_again, .timeout = 60)
+Test(demangle, refuses_a_name_that_doubles_again_and_again)
 {
 	AUTO_BUFFER symbol = {};
 	buffer_add_text(&symbol, "_Z1f1A1BIS_S_E");

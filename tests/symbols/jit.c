@@ -179,6 +179,10 @@ Test(jit_names, wait_for_what_the_runtime_has_buffered)
 	assert_name_at(file, 0x1000, LAST_CALL, "third");
 	assert_name_at(file, 0x1001, LAST_CALL, "second");
 	assert_name_at(file, 0x1002, LAST_CALL, "");
+
+	cr_assert(fputc(0, dump) != EOF);
+	assert_name_now(file, 0x1002, "");
+	assert_name_at(file, 0x1002, LAST_CALL, "");
 	fclose(dump);
 }
 

@@ -2,8 +2,6 @@
 #include "tests/support/json.h"
 #include "tests/symbols/lookup.h"
 
-#include "base/text.h"
-
 LOOKUP_SUITE(recorded_names);
 
 #define RECORD "$PREC -q -e cpu-clock:u "
@@ -64,6 +62,21 @@ Test(recorded_names, include_stripped_go)
 	need_program("go");
 	shell_ok("go build -ldflags='-s -w' -o app " SYMBOL_SOURCES "/spin.go && " RECORD "./app");
 	cr_assert_gt(symbol_share("main.(*wheel).spin"), 70);
+}
+
+Test(recorded_names, have_lines_and_inlined_frames_until_the_binary_changes)
+{
+	shell_ok("gcc -O2 -g " SYMBOL_SOURCES "/inlined.c -o app && " RECORD "-g ./app 100000");
+	const char *by_line = "$PREC report --json --sort srcline";
+	cr_assert_gt(share_with(shell_json("%s", by_line), "srcline", "inlined.h:"), 80);
+	const char *folded = shell_ok("$PREC export --format folded").out;
+	assert_contains(folded, ";main;outermost;middle;innermost ");
+
+	shell_ok("gcc -O1 -g " SYMBOL_SOURCES "/inlined.c -o app");
+	cr_assert_eq(share_with(shell_json("%s", by_line), "srcline", "inlined."), 0);
+	folded = shell_ok("$PREC export --format folded").out;
+	assert_contains(folded, ";main;outermost ");
+	assert_lacks(folded, "innermost");
 }
 
 static json_object *record_own_jit(const char *mode)

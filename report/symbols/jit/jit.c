@@ -96,7 +96,6 @@ static const struct jit_function *name_waiting(struct jit_names *names, uint64_t
 	const struct jit_function *function;
 	if (entry) {
 		struct time_span span = entry->value;
-		waiting_samples_remove(&names->waiting, entry);
 		function = code_map_at(dump, address, span.last_ns);
 		if (function != code_map_at(dump, address, span.first_ns))
 			return NULL;
@@ -105,7 +104,11 @@ static const struct jit_function *name_waiting(struct jit_names *names, uint64_t
 	} else {
 		function = code_map_only(dump, address);
 	}
-	return function ?: code_map_only(&names->map.code, address);
+	function = function ?: code_map_only(&names->map.code, address);
+	// Samples that stay unnamed will be asked about again, along with later ones.
+	if (function && entry)
+		waiting_samples_remove(&names->waiting, entry);
+	return function;
 }
 
 bool jit_names_find(struct jit_names *names, uint64_t address, uint64_t time_ns,
