@@ -82,7 +82,7 @@ static int run(struct export_call *call)
 	if (error)
 		return cli_fail(error, EXIT_FAILURE);
 	input_say_notes(profile);
-	error = call->format->write(profile, file, &cli_notices);
+	error = call->format->write(profile, file, &input_notices);
 	int status = result_close(file, call->output);
 	return error ? cli_fail(error, EXIT_FAILURE) : status;
 }

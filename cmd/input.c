@@ -176,6 +176,16 @@ struct error *input_open(const char *path, struct profile_input *ret)
 	return error;
 }
 
+static void say_one_line(void *context, const char *line)
+{
+	(void)context;
+	AUTO_BUFFER text = {};
+	text_add_printable(&text, line);
+	cli_say("%s", buffer_string(&text));
+}
+
+const struct notices input_notices = {.say = say_one_line};
+
 static void show_progress(void *context, uint64_t done, uint64_t total)
 {
 	struct input *input = context;
@@ -193,7 +203,7 @@ static struct error *load(struct input *input, const char *const *paths, size_t 
 {
 	struct profile_options asked = input->options;
 	asked.needs |= needs;
-	asked.search.notices = &cli_notices;
+	asked.search.notices = &input_notices;
 	if (cli_is_fancy(STDERR_FILENO)) {
 		asked.progress = show_progress;
 		asked.progress_context = input;
@@ -230,8 +240,8 @@ struct error *input_load(struct input *input, unsigned needs, struct profile **r
 
 void input_say_notes(const struct profile *profile)
 {
-	profile_say_notes(profile, &cli_notices);
-	profile_say_if_empty(profile, &cli_notices);
+	profile_say_notes(profile, &input_notices);
+	profile_say_if_empty(profile, &input_notices);
 }
 
 struct error *result_open(const struct input *input, const char *path, FILE **ret)

@@ -30,6 +30,9 @@ MUST_USE struct error *input_load(struct input *input, unsigned needs, struct pr
 MUST_USE struct error *input_load_path(struct input *input, const char *path, unsigned needs,
 				       struct profile **ret);
 
+// As cli_notices, for lines that quote a trace: a line break in a name does not get through.
+extern const struct notices input_notices;
+
 // For a command whose stdout is data: says on stderr what the figures leave out, and why there are
 // no samples if there are none.
 void input_say_notes(const struct profile *profile);

@@ -235,7 +235,7 @@ static struct error *run(struct report_call *call)
 	if (call->json) {
 		report_print_json(report, stdout);
 		if (!call->view.quiet)
-			profile_say_hints(profile, needs & NEED_LINES, &cli_notices);
+			profile_say_hints(profile, needs & NEED_LINES, &input_notices);
 	}
 	return NULL;
 }

@@ -225,7 +225,7 @@ size_t cell_print(struct buffer *out, struct cell cell, size_t width)
 	if (cell.mode)
 		buffer_add(out, (char[]){'[', cell.mode, ']', ' '}, 4);
 	if (cell.is_number)
-		buffer_printf(out, cell.text ? "%7d:" : "%03d", (int)cell.number);
+		buffer_printf(out, cell.text ? "%d:" : "%03d", (int)cell.number);
 	size_t lead = out->len - start;
 	return lead + (cell.text ? output_name(out, cell.text, width - MIN(width, lead)) : 0);
 }

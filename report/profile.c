@@ -142,7 +142,8 @@ struct error *profile_find_event(const struct profile *profile, const char *name
 	AUTO_BUFFER names = {};
 	for (uint32_t id = 0; id < profile->events.len; id++) {
 		const struct trace_event *event = &profile->events.items[id].about;
-		buffer_printf(&names, "%s%s", id ? ", " : "", event->name);
+		buffer_add_text(&names, id ? ", " : "");
+		text_add_printable(&names, event->name);
 		int likeness = event_likeness(event, name);
 		tied = likeness == best || (tied && likeness < best);
 		if (likeness > best) {

@@ -107,9 +107,8 @@ static size_t format_key(struct table *table, enum sort_key key, const struct ro
 	bool by_source = sort_order_needs(&table->options->order) & NEED_LINES;
 	bool marked = row->inlined && key == (by_source ? SORT_INLINE : SORT_SYM);
 	size_t mark = marked ? strlen(INLINED) : 0;
-	size_t width =
-		cell_print(&table->cell, grouping_cell(table->report->grouping, row->key, key),
-			   most - MIN(most, mark));
+	struct cell cell = grouping_cell(table->report->grouping, row->key, key);
+	size_t width = cell_print(&table->cell, cell, most - MIN(most, mark));
 	buffer_add(&table->cell, INLINED, mark);
 	return width + mark;
 }
