@@ -4,6 +4,8 @@ TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux procps
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
 PACKAGES_lint := clang-format clang-tidy
+PACKAGES_bench := python3 python3-dbg redis-server tmux \
+	$(if $(wildcard /etc/lsb-release),linux-tools-generic,linux-perf)
 PACKAGES_fuzz := libclang-rt-dev
 
 # Folders whose files are programs of their own and not part of the Criterion suite.
@@ -12,14 +14,15 @@ SUITE_SOURCES := $(filter-out $(addsuffix /%,$(PROGRAM_FOLDERS)),$(call sources_
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 RACE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/race/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+BENCH_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 FUZZ_SECONDS ?= 10
 
-.PHONY: test test-asan test-tsan run-race-tests fuzz run-fuzzers lint format
+.PHONY: bench test test-asan test-tsan run-race-tests fuzz run-fuzzers lint format
 
 $(BUILD)/tests/suite: $(call objects_of,$(SUITE_SOURCES)) $(CORE)
 	$(LINK) -o $@ $^ $(LIBS) -lcriterion
 
-$(RACE_TESTS): %: %.o $(CORE)
+$(RACE_TESTS) $(BENCH_TOOLS): %: %.o $(CORE)
 	$(LINK) -o $@ $^ $(LIBS)
 
 $(FUZZERS): %: %.o $(CORE)
@@ -61,6 +64,13 @@ run-fuzzers: $(filter %$(FUZZER),$(FUZZERS))
 			-artifact_prefix=$$fuzzer- $$([ ! -f $$source.dict ] || echo -dict=$$source.dict) \
 			$$fuzzer.corpus $$([ ! -d $$source.seeds ] || echo $$source.seeds) || exit; \
 	done
+
+# SECTIONS picks parts, PERF another perf and RUNS the repeats. As root, perf mounts tracefs and
+# leaves it there, so it gets a mount namespace of its own.
+bench: $(PROGRAM) $(BENCH_TOOLS) $(WORKLOADS)
+	@PREC='$(abspath $(PROGRAM))' WORKLOADS='$(abspath $(BUILD)/workloads)' \
+		BENCH_TOOLS='$(abspath $(BUILD)/tests/bench)' PYTHONDONTWRITEBYTECODE=1 \
+		$(if $(filter 0,$(shell id -u)),unshare -m) tests/bench/run.py $(SECTIONS)
 
 ALL_SOURCES := $(call sources_in,base parse mmap sample report cmd tests)
 ALL_HEADERS := $(shell find base parse mmap sample report cmd tests -name '*.h')

@@ -1,0 +1,65 @@
+"""The programs that are profiled, each as a function from a rough number of seconds to a command."""
+import os
+from functools import cache
+
+from harness import output
+
+SOURCES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "programs")
+CPUS = len(os.sched_getaffinity(0))
+
+
+@cache
+def script(name, text):
+    with open(name, "w") as file:
+        file.write(text)
+    return f"bash {name}"
+
+
+@cache
+def built(name, command):
+    output(f"{command} -o {name}")
+    return f"./{name}"
+
+
+def python(seconds):
+    debug_build = "python3.11-dbg" if os.path.exists("/usr/bin/python3.11-dbg") else "python3-dbg"
+    return f"{debug_build} {SOURCES}/interpreter.py {round(seconds * 9)}"
+
+
+def compiler(_seconds):
+    return f"g++ -O2 -std=c++17 -S -o /dev/null {SOURCES}/templates.cc"
+
+
+def node(seconds):
+    return f"node --perf-basic-prof --logfile=node.log --no-logfile-per-isolate {SOURCES}/jit.js {round(seconds * 55)}"
+
+
+def templates(seconds):
+    return f"{built('templates', f'g++ -O2 -g -std=c++17 {SOURCES}/templates.cc')} {round(seconds * 100)}"
+
+
+def rust(seconds):
+    return f"{built('iterators', f'rustc -O -g --edition 2021 {SOURCES}/iterators.rs')} {round(seconds * 250)}"
+
+
+def build(_seconds, runs=500):
+    """Each run is two processes, the driver and the compiler proper."""
+    script("small.c", "int twice(int x) { return 2 * x; }\n")
+    return script(f"build{runs}.sh", f"seq {runs} | xargs -P {CPUS} -I N gcc -O2 -S -o /dev/null small.c")
+
+
+def kernel(seconds):
+    return script(f"kernel{seconds}.sh", f"timeout {seconds} sh -c 'while :; do dd if=/dev/zero bs=4k count=200000 status=none | cat; done' > /dev/null; true")
+
+
+def server(seconds):
+    """Redis with 128 I/O threads, and its load generator, on a socket in the scratch folder."""
+    return script(f"server{seconds}.sh", f"""
+        redis-server --port 0 --unixsocket redis.sock --save '' --io-threads 128 > /dev/null &
+        until redis-cli -s redis.sock ping > /dev/null 2>&1; do sleep 0.05; done
+        timeout {seconds} redis-benchmark -s redis.sock -q -l -c 50 --threads 50 -P 16 -t set,get,lpush,lpop > /dev/null
+        redis-cli -s redis.sock shutdown nosave; wait""")
+
+
+def on_every_cpu(command, cpus=CPUS):
+    return script(f"every{abs(hash(command))}.sh", f"for _ in $(seq {cpus}); do {command} & done; wait")
