@@ -104,7 +104,7 @@ static const struct argp_option options[] = {
 	{"count", 'c', "PERIOD", 0, "One sample for every PERIOD events", 0},
 	{NULL, 'g', NULL, 0, "Whole stacks, with or without frame pointers", 0},
 	{"call-graph", KEY_CALL_GRAPH, "METHOD", 0,
-	 "dwarf[,BYTES] (as -g, which copies 32768), fp[,DEPTH] or lbr", 0},
+	 "dwarf[,BYTES] (as -g; at most 65528), fp[,DEPTH] or lbr", 0},
 	{"wall", KEY_WALL, NULL, 0, "Wall time: running and blocked time together, with stacks", 0},
 	{"branch-any", 'b', NULL, 0, "The last branches taken, where the hardware keeps them", 0},
 	{"branch-filter", 'j', "FILTER", 0, "Only some branches, such as any_call,u", 0},

@@ -258,7 +258,7 @@ static struct short_text format_limit(rlim_t bytes)
 static void check_locked_memory(struct doctor *doctor)
 {
 	CLEANUP(rings_free) struct rings rings = {};
-	struct error *error = rings_open(&rings, &doctor->present, 0, WHOLE_STACK_SIZE, NULL);
+	struct error *error = rings_open(&rings, &doctor->present, 0, MAX_STACK_SIZE, NULL);
 	if (error || !rings.len) {
 		is_refused(doctor, error ?: error_new("the CPUs are not listed in /sys"));
 		return;
@@ -266,7 +266,7 @@ static void check_locked_memory(struct doctor *doctor)
 	struct rlimit locked = {};
 	getrlimit(RLIMIT_MEMLOCK, &locked);
 	size_t size = ring_size(rings.items->samples.ring);
-	size_t wanted = rings_default_size(rings.len, WHOLE_STACK_SIZE);
+	size_t wanted = rings_default_size(rings.len, MAX_STACK_SIZE);
 	char *text = str_printf("ulimit -l is %s, and -g gets a ring of %s on each CPU",
 				format_limit(locked.rlim_cur).text, format_size(size).text);
 	if (size >= wanted)

@@ -12,6 +12,10 @@
 // The kernel's timer fires no more often, yet would report the period that was asked for.
 #define SHORTEST_CLOCK_PERIOD_NS 10000
 #define FEWEST_SAMPLES_IN_RING 8
+#define MODEST_STACK_SIZE 32768U
+#define LONGEST_READER_DELAY_NS (15 * NS_PER_MS)
+// For an event whose rate cannot be known beforehand.
+#define ASSUMED_FREQUENCY 20000
 #define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 struct planner {
@@ -187,7 +191,10 @@ static struct error *set_stacks(const struct planner *planner, struct planned_co
 	if (method == CALL_GRAPH_FP) {
 		attr->sample_stack_user = CHAIN_STACK_BYTES;
 	} else if (method == CALL_GRAPH_DWARF) {
-		attr->sample_stack_user = event->stack_size ?: sampling->call_graph.stack_size ?: attr->sample_stack_user ?: WHOLE_STACK_SIZE;
+		uint32_t chosen =
+			event->stack_size ? event->stack_size : sampling->call_graph.stack_size;
+		counter->stack_size_chosen = chosen;
+		attr->sample_stack_user = chosen ? chosen : MAX_STACK_SIZE;
 	} else {
 		if (attr->branch_sample_type)
 			return error_hint(error_new("%s: LBR cannot hold both stacks and branches",
@@ -361,8 +368,11 @@ static struct error *add_counter(struct planner *planner, const struct event *ev
 				 enum counter_role role)
 {
 	struct plan *plan = planner->plan;
-	struct planned_counter counter = {
-		event->attr, event, role, leader, (uint16_t)plan->events.len, {}};
+	struct planned_counter counter = {.attr = event->attr,
+					  .event = event,
+					  .role = role,
+					  .leader = leader,
+					  .described_as = (uint16_t)plan->events.len};
 	struct trace_event described = {.name = event->name, .requested = event->requested};
 	bool leads = leader == NO_LEADER || (size_t)leader == plan->counters.len;
 	TRY(check_terms(event, planner->site));
@@ -487,8 +497,29 @@ uint32_t plan_stack_size(const struct plan *plan)
 	return largest;
 }
 
+static uint64_t samples_a_second(const struct plan *plan)
+{
+	uint64_t rate = 0;
+	vec_for(counter, &plan->counters) {
+		const struct perf_event_attr *attr = &counter->attr.fields;
+		if (attr->sample_stack_user)
+			rate += attr->freq	 ? attr->sample_freq
+				: is_clock(attr) ? NS_PER_S / attr->sample_period
+						 : ASSUMED_FREQUENCY;
+	}
+	return rate;
+}
+
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices)
 {
+	// A sample takes its full room in the ring, however shallow the stack.
+	bool roomy = ring_size / MAX_STACK_SIZE * NS_PER_S >=
+		     samples_a_second(plan) * LONGEST_READER_DELAY_NS;
+	vec_for(counter, &plan->counters) {
+		uint32_t *size = &counter->attr.fields.sample_stack_user;
+		if (!roomy && !counter->stack_size_chosen)
+			*size = MIN(*size, MODEST_STACK_SIZE);
+	}
 	uint32_t most = (uint32_t)MIN(ring_size / FEWEST_SAMPLES_IN_RING, UINT16_MAX + 1);
 	if (plan_stack_size(plan) <= most)
 		return;

@@ -5,7 +5,6 @@
 #include "sample/tasks/resolver.h"
 
 #define DEFAULT_FREQUENCY 4000
-#define WHOLE_STACK_SIZE 32768
 #define HIGHEST_FREQUENCY UINT64_MAX
 
 enum level {
@@ -36,6 +35,7 @@ struct planned_counter {
 	int leader;	       // Its group's first counter, or NO_LEADER.
 	uint16_t described_as; // Its event in the trace.
 	struct stack_method stacks;
+	bool stack_size_chosen;
 };
 
 struct plan {
@@ -58,7 +58,7 @@ void plan_free(struct plan *plan);
 
 // The largest stack copy of any counter.
 uint32_t plan_stack_size(const struct plan *plan);
-// Makes the copies small enough for a ring of that size to hold several samples.
+// Makes the copies small enough for a ring of that size to bridge a reader's delays.
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices);
 
 // A counter that only owns a ring, which wakes its reader at `watermark` bytes.

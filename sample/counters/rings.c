@@ -15,7 +15,7 @@
 // With stacks, this much is shared out among the CPUs.
 #define ALL_STACK_RINGS (64 << 20)
 #define SMALLEST_STACK_RING (2 << 20)
-#define LARGEST_STACK_RING (8 << 20)
+#define LARGEST_STACK_RING (16 << 20)
 
 static struct error *open_ring(struct owned_ring *owned, int cpu, size_t size, size_t watermark)
 {

@@ -1,6 +1,7 @@
 #include "sample/recorder/recorder.h"
 
 #include "base/clock.h"
+#include "sample/counters/terms.h"
 #include "sample/machine.h"
 #include "sample/recorder/attach.h"
 #include "sample/recorder/urgency.h"
@@ -163,6 +164,7 @@ struct error *recorder_open(const struct recorder_options *options, struct sessi
 	struct code_finder finder = live_code_finder(recorder->live_code);
 	recorder->shared.tasks = tasks_new(&finder);
 
+	TRY(check_metric_ids(options->events, options->metrics));
 	TRY(plan_make(&recorder->plan, options->events, &options->sampling, recorder->site,
 		      options->notices));
 	TRY(open_rings(recorder));

@@ -50,7 +50,8 @@ static struct binary *binary_new(struct binaries *binaries, enum code_kind kind,
 	binary->file.serial = ++binaries->last_serial;
 	binary->file.path = path;
 	binary->file.fd = binary->file.root_fd = binary->original_fd = -1;
-	binary->file.jit.tmp_fd = binary->file.jit.dump_fd = -1;
+	binary->file.jit.tmp_fd = -1;
+	binary->file.jit.dump_fd = -1;
 	return binary;
 }
 

@@ -23,7 +23,7 @@ def built(name, command):
 
 def python(seconds):
     debug_build = "python3.11-dbg" if os.path.exists("/usr/bin/python3.11-dbg") else "python3-dbg"
-    return f"{debug_build} {SOURCES}/interpreter.py {round(seconds * 9)}"
+    return f"{debug_build} {SOURCES}/interpreter.py {round(seconds * 16)}"
 
 
 def compiler(_seconds):
@@ -31,7 +31,7 @@ def compiler(_seconds):
 
 
 def node(seconds):
-    return f"node --perf-basic-prof --logfile=node.log --no-logfile-per-isolate {SOURCES}/jit.js {round(seconds * 55)}"
+    return f"node --perf-basic-prof --logfile=node.log --no-logfile-per-isolate {SOURCES}/jit.js {round(seconds * 105)}"
 
 
 def templates(seconds):

@@ -6,7 +6,8 @@ import re
 import sys
 import textwrap
 
-SOURCE = open(textwrap.__file__).read()
+with open(textwrap.__file__) as file:
+    SOURCE = file.read()
 
 
 def tree(depth):
