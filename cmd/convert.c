@@ -6,7 +6,7 @@
 #include "mmap/perfdata/container.h"
 #include "report/symbols/namer.h"
 #include "sample/output.h"
-#include "sample/replay/replay.h"
+#include "sample/replay/background.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,24 +23,48 @@ enum {
 	OPTION_SYMFS = 0x100,
 };
 
-static struct error *convert(int input, int output, const char *name, const char *symfs,
-			     struct replay_result *ret)
+static struct replay_options settings(const char *name, const struct namer *namer,
+				      const char *symfs)
 {
-	AUTO(namer) *namer = namer_new(symfs);
-	struct replay_options options = {name, namer, source_open_binary, symfs, &cli_notices};
-	return replay_perf_data(input, output, &options, ret);
+	return (struct replay_options){name, namer, source_open_binary, symfs, &cli_notices, false};
 }
 
-struct error *convert_in_memory(int *fd, const char *name, const char *symfs)
+static struct error *convert_in_memory(struct profile_input *input,
+				       const struct replay_options *options)
 {
-	if (!is_perf_data(*fd))
-		return NULL;
-	AUTO_CLOSE int input = TAKE_AS(*fd, memfd_create("prec-trace", MFD_CLOEXEC));
-	if (*fd < 0)
-		return error_os(errno, "cannot hold %s in memory", name);
-	TRY(convert(input, *fd, name, symfs, &(struct replay_result){}));
-	lseek(*fd, 0, SEEK_SET);
-	return NULL;
+	AUTO_CLOSE int original = TAKE_AS(input->fd, memfd_create("prec-trace", MFD_CLOEXEC));
+	if (input->fd < 0)
+		return error_os(errno, "cannot hold %s in memory", input->name);
+	return replay_perf_data(original, input->fd, options, &(struct replay_result){});
+}
+
+struct error *convert_and_load(struct profile_input *inputs, size_t count,
+			       const struct profile_options *options, struct profile **ret)
+{
+	AUTO(namer) *namer = namer_new(options->search.symfs);
+	struct background_replay *last = NULL;
+	struct error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++) {
+		if (!is_perf_data(inputs[i].fd))
+			continue;
+		struct replay_options asked =
+			settings(inputs[i].name, namer, options->search.symfs);
+		asked.short_lived = true;
+		// All inputs are open at once, and one replay at a time is enough.
+		error = i + 1 < count ? convert_in_memory(&inputs[i], &asked)
+				      : background_replay_start(&inputs[i].fd, &asked, &last);
+	}
+	AUTO(profile) *profile = NULL;
+	error = error ?: profile_load(inputs, count, options, &profile);
+	for (size_t i = 0; i < count; i++)
+		close_guard(&inputs[i].fd);
+	// A replay that failed is why its trace made no sense.
+	struct error *cause = last ? background_replay_finish(last) : NULL;
+	if (cause)
+		error_free(TAKE_AS(error, cause));
+	if (!error)
+		*ret = TAKE(profile);
+	return error;
 }
 
 static const struct argp_option options[] = {
@@ -102,7 +126,9 @@ static struct error *run(const struct convert_call *call)
 	CLEANUP(output_free) struct output output;
 	TRY(output_open(&output, call->output));
 	struct replay_result result;
-	TRY(convert(fd, output.fd, input.name, call->symfs, &result));
+	AUTO(namer) *namer = namer_new(call->symfs);
+	struct replay_options asked = settings(input.name, namer, call->symfs);
+	TRY(replay_perf_data(fd, output.fd, &asked, &result));
 	TRY(output_commit(&output));
 	if (result.cut)
 		cli_say("%s is incomplete, and was read as far as it goes", input.name);

@@ -1,6 +1,8 @@
-// perf.data as a trace, for `prec convert` and for every command that reads one.
+// perf.data as a trace, for every command that reads one.
 #pragma once
-#include "base/error.h"
+#include "report/profile.h"
 
-// If `*fd` holds perf.data, replaces it with a trace in memory. `symfs` may be NULL.
-MUST_USE struct error *convert_in_memory(int *fd, const char *name, const char *symfs);
+// As profile_load(), but any input may be perf.data. Closes the descriptors.
+MUST_USE struct error *convert_and_load(struct profile_input *inputs, size_t count,
+					const struct profile_options *options,
+					struct profile **ret);

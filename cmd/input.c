@@ -214,12 +214,9 @@ static struct error *load(struct input *input, const char *const *paths, size_t 
 	size_t opened = 0;
 	while (opened < count && !(error = input_open(paths[opened], &traces[opened])))
 		opened++;
-	for (size_t i = 0; i < opened && !error; i++)
-		error = convert_in_memory(&traces[i].fd, traces[i].name, asked.search.symfs);
-	if (!error)
-		error = profile_load(traces, count, &asked, ret);
-	while (opened)
+	while (error && opened)
 		close(traces[--opened].fd);
+	error = error ?: convert_and_load(traces, count, &asked, ret);
 	if (TAKE_AS(input->progress_shown, false))
 		fputs("\r\033[K", stderr);
 	return error;

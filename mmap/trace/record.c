@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#define HASTY_LEVEL (-100)
 #define TEXT_LEVEL 5
 #define NUMBERS_LEVEL 6
 #define NUMBERS_MIN_MATCH 7
@@ -61,13 +62,15 @@ static void feed(ZSTD_CCtx *zstd, const struct buffer *bytes, ZSTD_EndDirective 
 	} while (input.pos < input.size || (left && directive != ZSTD_e_continue));
 }
 
-static void add_frame(ZSTD_CCtx *zstd, const struct piece *pieces, size_t count, struct buffer *out)
+static void add_frame(ZSTD_CCtx *zstd, const struct piece *pieces, size_t count, bool hasty,
+		      struct buffer *out)
 {
 	size_t size = total_size(pieces, count), unflushed = 0;
 	if (!size)
 		return;
 	bool numbers = pieces[0].numbers;
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, numbers ? NUMBERS_LEVEL : TEXT_LEVEL);
+	int level = numbers ? NUMBERS_LEVEL : TEXT_LEVEL;
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, hasty ? HASTY_LEVEL : level);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, numbers ? NUMBERS_MIN_MATCH : 0);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog,
 			       numbers ? NUMBERS_WINDOW_LOG : TEXT_WINDOW_LOG);
@@ -90,7 +93,7 @@ void record_pack(struct record *record, ZSTD_CCtx *zstd, const struct piece *pie
 		while (end < count &&
 		       (size < SMALL_CONTENT || pieces[end].numbers == pieces[first].numbers))
 			end++;
-		add_frame(zstd, pieces + first, end - first, &record->payload);
+		add_frame(zstd, pieces + first, end - first, record->hasty, &record->payload);
 	}
 	record->header.content_size = (uint32_t)size;
 	record->header.payload_size = (uint32_t)record->payload.len;

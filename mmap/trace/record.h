@@ -57,6 +57,7 @@ struct piece {
 struct record {
 	struct record_header header;
 	struct buffer payload;
+	bool hasty; // Packing is to be fast rather than tight.
 };
 
 // Replaces the payload with the pieces, compressed, and sets its sizes and checksum.

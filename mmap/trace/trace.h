@@ -71,6 +71,14 @@ struct trace_losses {
 	uint64_t throttles, throttled_ns;
 };
 
+static inline void losses_add(struct trace_losses *sum, const struct trace_losses *more)
+{
+	sum->samples += more->samples;
+	sum->process_records += more->process_records;
+	sum->throttles += more->throttles;
+	sum->throttled_ns += more->throttled_ns;
+}
+
 // Of one event over the whole recording, overwritten segments included.
 struct event_totals {
 	uint64_t counted; // What its counters read at the end; 0 if unknown.

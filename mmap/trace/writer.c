@@ -244,6 +244,11 @@ void trace_writer_free(struct trace_writer *writer)
 	free(writer);
 }
 
+void trace_writer_prefer_speed(struct trace_writer *writer)
+{
+	writer->record.hasty = true;
+}
+
 void trace_writer_add(struct trace_writer *writer, const struct raw_sample *sample)
 {
 	if (writer->store.errnum)

@@ -28,6 +28,9 @@ MUST_USE struct error *trace_writer_open(int fd, uint64_t ring_size, const struc
 void trace_writer_free(struct trace_writer *writer);
 DEFINE_AUTO(trace_writer)
 
+// Blocks are hardly compressed from now on.
+void trace_writer_prefer_speed(struct trace_writer *writer);
+
 // Samples come in runs from one CPU, each roughly in time order. Writes a block when enough has
 // gathered. After a failed write they are dropped, and flush and finish give the error.
 void trace_writer_add(struct trace_writer *writer, const struct raw_sample *sample);

@@ -82,11 +82,3 @@ struct binary_visitor {
 };
 
 void profile_visit_binaries(struct profile *profile, const struct binary_visitor *visitor);
-
-static inline void losses_add(struct trace_losses *sum, const struct trace_losses *more)
-{
-	sum->samples += more->samples;
-	sum->process_records += more->process_records;
-	sum->throttles += more->throttles;
-	sum->throttled_ns += more->throttled_ns;
-}

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "sample/fields.h"
 #include "sample/replay/description.h"
+#include "sample/replay/relay.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,7 @@ struct replay {
 	struct tasks *tasks;
 	struct resolver *resolver;
 	struct trace_writer *writer;
+	struct relay *relay;
 	struct field_printer *fields;
 
 	struct counter_values values;
@@ -39,6 +41,7 @@ struct replay {
 static void expire(struct replay *replay, uint64_t settled_ns)
 {
 	AUTO_FREE_VEC struct binary_list dead = {};
+	relay_drain(replay->relay);
 	tasks_expire(replay->tasks, settled_ns, &dead);
 	resolver_refresh(replay->resolver);
 	vec_for(binary, &dead) {
@@ -50,6 +53,7 @@ static void expire(struct replay *replay, uint64_t settled_ns)
 
 static void replay_free(struct replay *replay)
 {
+	relay_free(replay->relay);
 	trace_writer_free(replay->writer);
 	resolver_free(replay->resolver);
 	if (replay->tasks)
@@ -77,7 +81,7 @@ static void take_process(void *context, struct process_record *record)
 
 static void take_losses(void *context, const struct trace_losses *losses)
 {
-	trace_writer_add_losses(((struct replay *)context)->writer, losses);
+	relay_add_losses(((struct replay *)context)->relay, losses);
 }
 
 static void settle(void *context, uint64_t time_ns)
@@ -133,7 +137,7 @@ static void add_by_values(struct replay *replay, uint32_t leader,
 			member.branch_count = 0;
 		}
 		if (member.period)
-			trace_writer_add(replay->writer, &member);
+			relay_add(replay->relay, &member);
 	}
 }
 
@@ -157,7 +161,7 @@ static void take_sample(void *context, uint32_t event, struct kernel_sample *sam
 	if (sample->value_ids)
 		add_by_values(replay, event, sample, &resolved);
 	else
-		trace_writer_add(replay->writer, &resolved);
+		relay_add(replay->relay, &resolved);
 }
 
 static void learn_fields(struct replay *replay, const struct notices *notices)
@@ -212,6 +216,9 @@ static struct error *run(struct replay *replay, int input, int output,
 		resolver_new(replay->tasks, replay->description.machine, (struct resolver_hooks){});
 	TRY(trace_writer_open(output, 0, &replay->description.info, options->namer,
 			      &replay->writer));
+	if (options->short_lived)
+		trace_writer_prefer_speed(replay->writer);
+	TRY(relay_start(replay->writer, &replay->relay));
 	struct error *error = perf_reader_read(
 		replay->reader,
 		&(struct perf_visitor){take_process, take_sample, take_losses, settle, replay});

@@ -9,6 +9,7 @@ struct replay_options {
 	binary_search *search;
 	const char *symfs; // Or NULL.
 	const struct notices *notices;
+	bool short_lived; // The trace is read once, so its size matters little.
 };
 
 struct replay_result {
