@@ -379,7 +379,12 @@ static struct error *add_counter(struct planner *planner, const struct event *ev
 	TRY(check_scope_terms(event, leads ? event : plan->counters.items[leader].event,
 			      planner->site));
 	set_scope(planner, &counter, leads);
-	if (!leads && plan->counters.items[leader].event->sample_read)
+	bool follows = !leads && plan->counters.items[leader].event->sample_read;
+	if (!leads && !follows && event->sample_read)
+		return error_hint(error_new("%s: the modifier S is for a whole group or its leader",
+					    event->requested),
+				  "write {...}:S, with the event that is to sample first");
+	if (follows)
 		TRY(make_follower(&counter, &plan->counters.items[leader]));
 	else
 		TRY(set_sampling(planner, &counter));

@@ -111,16 +111,13 @@ Test(record_events, followers_keep_their_ratios_in_threads)
 	assert_ratios(3);
 }
 
-Test(record_events, reading_counts_alone_or_on_a_member_changes_no_sum)
+Test(record_events, reading_counts_outside_a_group_changes_no_sum)
 {
 	need_breakpoints();
-	const char *events[] = {WATCH_A ":S," WATCH_B, "{" WATCH_A "," WATCH_B ":S}"};
-	for (size_t i = 0; i < ARRAY_LEN(events); i++) {
-		json_object *report = shell_json(
-			RECORD "-c 10 -e '%s'" ON_ONE_CPU HITS " 1000 && " REPORT, events[i]);
-		cr_assert_eq(json_number(report, "/events/0/period"), 2000, "%s", events[i]);
-		cr_assert_eq(json_number(report, "/events/1/period"), 4000, "%s", events[i]);
-	}
+	json_object *report = shell_json(RECORD "-c 10 -e " WATCH_A ":S," WATCH_B ON_ONE_CPU HITS
+						" 1000 && " REPORT);
+	cr_assert_eq(json_number(report, "/events/0/period"), 2000);
+	cr_assert_eq(json_number(report, "/events/1/period"), 4000);
 }
 
 Test(record_events, a_metric_opens_its_operands)
@@ -208,7 +205,7 @@ Test(record_events, other_terms_are_refused_by_name)
 		{"cs/call-graph=fp,stack-size=64/", "term stack-size"},
 		{"cs/call-graph=no,max-stack=3/", "term max-stack"},
 		{"cs/cpu=8000/", "cpu="},
-		{"cs/metric-id=a/", "term metric-id"},
+		{"{cs,faults:S}", "modifier S"},
 		{"{cs,faults/cpu=0/}", "term cpu"},
 		{"{cs,faults/no-inherit/}", "term no-inherit"},
 		{"{cs,faults/period=2/}:S", "period"},
