@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 #define MAX_BLOCK_SAMPLES 65536
-#define MAX_BLOCK_BRANCHES (1 << 20)
 // Of each kind of dictionary entry, and of the bytes of all paths and symbols.
 #define MAX_SEGMENT_ENTRIES (1 << 20)
 #define MAX_SEGMENT_TEXT (32 << 20)

@@ -5,6 +5,9 @@
 #include "mmap/trace/columns.h"
 #include "mmap/trace/metadata.h"
 
+// Samples go out in parts that stay in the CPU's cache until the visitor has seen them.
+#define PART_SAMPLES 512
+
 // Ids by rank, in the decoder's `ranks`. Its room there is the next power of two.
 struct rank_list {
 	uint32_t start, len;
@@ -40,8 +43,8 @@ struct decoder {
 
 	struct cursor planes[PLANES];
 	bool failed;
-	VEC(struct trace_sample) samples;
-	VEC(uint8_t) flags; // By sample.
+	struct trace_sample samples[PART_SAMPLES];
+	uint8_t flags[PART_SAMPLES];
 	VEC(struct trace_branch) branches;
 };
 
@@ -68,8 +71,6 @@ void decoder_free(struct decoder *decoder)
 	free(decoder->contexts.items);
 	free(decoder->ranks.items);
 	free(decoder->events);
-	free(decoder->samples.items);
-	free(decoder->flags.items);
 	free(decoder->branches.items);
 	free(decoder);
 }
@@ -320,7 +321,7 @@ static bool take_extras(struct decoder *decoder, uint64_t flags, struct trace_sa
 	if (flags & SAMPLE_TEXT)
 		sample->text = take_string(&decoder->planes[COLUMN_TEXTS], MAX_SAMPLE_TEXT);
 	uint64_t count = flags & SAMPLE_BRANCHES ? take(decoder, COLUMN_BRANCH_COUNT) : 0;
-	if (count > MAX_BRANCHES || decoder->branches.len + count > MAX_BLOCK_BRANCHES)
+	if (count > MAX_BRANCHES)
 		return false;
 	sample->first_branch = (uint32_t)decoder->branches.len;
 	sample->branch_count = (uint32_t)count;
@@ -337,13 +338,13 @@ static bool take_extras(struct decoder *decoder, uint64_t flags, struct trace_sa
 }
 
 // All but the stacks. Two short loops keep more loads in flight than one long one.
-static bool take_fields(struct decoder *decoder)
+static bool take_fields(struct decoder *decoder, size_t count)
 {
-	struct trace_sample *previous = &decoder->previous, *sample = decoder->samples.items;
+	struct trace_sample *previous = &decoder->previous, *sample = decoder->samples;
 	struct event_history *event = &decoder->events[previous->event];
 	uint64_t time_us = previous->time_ns / NS_PER_US;
-	uint8_t *flags = decoder->flags.items;
-	for (uint8_t *end = flags + decoder->samples.len; flags < end; flags++, sample++) {
+	uint8_t *flags = decoder->flags;
+	for (uint8_t *end = flags + count; flags < end; flags++, sample++) {
 		uint8_t now = (uint8_t)take(decoder, COLUMN_FLAGS);
 		if (now) {
 			if (!take_changes(decoder, now, previous))
@@ -364,12 +365,12 @@ static bool take_fields(struct decoder *decoder)
 	return true;
 }
 
-static bool take_stacks(struct decoder *decoder)
+static bool take_stacks(struct decoder *decoder, size_t count)
 {
 	uint32_t node = decoder->previous.callers, frame = decoder->previous.frame;
-	struct trace_sample *sample = decoder->samples.items;
-	const uint8_t *flags = decoder->flags.items;
-	for (const uint8_t *end = flags + decoder->samples.len; flags < end; flags++, sample++) {
+	struct trace_sample *sample = decoder->samples;
+	const uint8_t *flags = decoder->flags;
+	for (const uint8_t *end = flags + count; flags < end; flags++, sample++) {
 		if (!(*flags & SAMPLE_REPEATS)) {
 			uint64_t growth = take(decoder, COLUMN_GROWTH);
 			node = growth ? take_new_nodes(decoder, node, growth)
@@ -391,26 +392,28 @@ static bool take_stacks(struct decoder *decoder)
 	return true;
 }
 
-static bool take_samples(struct decoder *decoder)
+// Gives the number of samples left.
+static size_t keep_range(struct trace_sample *samples, size_t count, uint64_t from_ns,
+			 uint64_t to_ns)
 {
-	size_t count = numbers_left(decoder, COLUMN_FLAGS);
-	if (count > MAX_BLOCK_SAMPLES ||
-	    (count && (!decoder->event_count || !decoder->dictionary.threads.len)))
-		return false;
-	decoder->samples.len = decoder->flags.len = decoder->branches.len = 0;
-	vec_extend(&decoder->samples, count);
-	vec_extend(&decoder->flags, count);
-	return take_fields(decoder) && take_stacks(decoder);
+	if (!from_ns && to_ns == UINT64_MAX)
+		return count;
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (samples[i].time_ns >= from_ns && samples[i].time_ns <= to_ns)
+			samples[kept++] = samples[i];
+	}
+	return kept;
 }
 
-static void keep_range(struct decoder *decoder, uint64_t from_ns, uint64_t to_ns)
+static bool take_part(struct decoder *decoder, size_t count)
 {
-	size_t kept = 0;
-	vec_for(sample, &decoder->samples) {
-		if (sample->time_ns >= from_ns && sample->time_ns <= to_ns)
-			decoder->samples.items[kept++] = *sample;
-	}
-	decoder->samples.len = kept;
+	decoder->branches.len = 0;
+	if (!take_fields(decoder, count) || !take_stacks(decoder, count))
+		return false;
+	for (size_t i = 0; i < PLANES; i++)
+		require(decoder, !decoder->planes[i].failed);
+	return !decoder->failed;
 }
 
 static struct trace_losses take_losses(struct cursor *in)
@@ -425,24 +428,33 @@ static struct trace_losses take_losses(struct cursor *in)
 	return losses;
 }
 
-bool decoder_decode(struct decoder *decoder, struct cursor content, uint64_t from_ns,
-		    uint64_t to_ns, struct trace_block *block)
+bool decoder_decode(struct decoder *decoder, struct cursor content, const struct delivery *delivery)
 {
 	if (!split_planes(decoder, content))
 		return false;
-	block->losses = take_losses(&decoder->planes[COLUMN_LOSSES]);
+	struct trace_block block = delivery->first;
+	block.dictionary = &decoder->dictionary;
+	block.samples = decoder->samples;
+	if (delivery->with_losses)
+		block.losses = take_losses(&decoder->planes[COLUMN_LOSSES]);
 	take_threads(decoder);
 	take_files(decoder);
 	take_functions(decoder);
-	if (decoder->failed || !take_samples(decoder))
+	size_t left = numbers_left(decoder, COLUMN_FLAGS);
+	if (decoder->failed || left > MAX_BLOCK_SAMPLES ||
+	    (left && (!decoder->event_count || !decoder->dictionary.threads.len)))
 		return false;
-	if (from_ns || to_ns != UINT64_MAX)
-		keep_range(decoder, from_ns, to_ns);
-	for (size_t i = 0; i < PLANES; i++)
-		require(decoder, !decoder->planes[i].failed);
-	block->dictionary = &decoder->dictionary;
-	block->samples = decoder->samples.items;
-	block->sample_count = decoder->samples.len;
-	block->branches = decoder->branches.items;
-	return !decoder->failed;
+	do {
+		size_t count = MIN(left, PART_SAMPLES);
+		left -= count;
+		if (!take_part(decoder, count))
+			return false;
+		block.sample_count =
+			keep_range(decoder->samples, count, delivery->from_ns, delivery->to_ns);
+		block.branches = decoder->branches.items;
+		delivery->visitor->block(delivery->visitor->context, &block);
+		block.starts_segment = false;
+		block.losses = (struct trace_losses){};
+	} while (left);
+	return true;
 }

@@ -11,7 +11,14 @@ void decoder_free(struct decoder *decoder);
 // Empties the dictionary for a new segment.
 void decoder_restart(struct decoder *decoder);
 
-// Fills in the block's dictionary, losses and its samples from `from_ns` to `to_ns`, which last
-// until the next call and point into `content`. After a failure, only a restart may follow.
-bool decoder_decode(struct decoder *decoder, struct cursor content, uint64_t from_ns,
-		    uint64_t to_ns, struct trace_block *block);
+// Where a block's samples go.
+struct delivery {
+	const struct trace_visitor *visitor;
+	uint64_t from_ns, to_ns;
+	bool with_losses;
+	struct trace_block first; // The fields that the content does not give.
+};
+
+// Hands over a block in one or more parts. False if it is malformed; only a restart may follow.
+bool decoder_decode(struct decoder *decoder, struct cursor content,
+		    const struct delivery *delivery);

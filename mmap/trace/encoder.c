@@ -468,7 +468,7 @@ void encoder_pack(struct encoder *encoder, const struct trace_losses *losses, ZS
 		  struct record *record)
 {
 	struct buffer *planes = encoder->planes;
-	if (memcmp(losses, &(struct trace_losses){}, sizeof(*losses))) {
+	if (has_losses(losses)) {
 		buffer_add_varint(&planes[COLUMN_LOSSES], losses->samples);
 		buffer_add_varint(&planes[COLUMN_LOSSES], losses->process_records);
 		buffer_add_varint(&planes[COLUMN_LOSSES], losses->throttles);

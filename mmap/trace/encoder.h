@@ -29,6 +29,12 @@ struct encoder_load {
 // Good as long as the encoder, and always current.
 const struct encoder_load *encoder_load(const struct encoder *encoder);
 
+static inline bool has_losses(const struct trace_losses *losses)
+{
+	return losses->samples || losses->process_records || losses->throttles ||
+	       losses->throttled_ns;
+}
+
 // Moves what has gathered into the record's payload.
 void encoder_pack(struct encoder *encoder, const struct trace_losses *losses, ZSTD_CCtx *zstd,
 		  struct record *record);

@@ -277,28 +277,28 @@ static bool in_range(const struct pass *pass, const struct record_header *header
 static bool take_block(struct pass *pass, const struct record_header *header, struct cursor payload)
 {
 	struct trace_reader *reader = pass->reader;
-	struct trace_block block = {
-		.starts_segment = !header->block,
-		.bytes_read = pass->bytes_read,
-		.bytes_total = reader->scanner.streaming ? 0 : reader->catalog.file_size,
-	};
 	bool follows =
 		header->segment == pass->decoded_segment && header->block == pass->next_block;
 	pass->decoded_segment = NO_SEGMENT;
-	if (block.starts_segment)
+	if (!header->block)
 		decoder_restart(reader->decoder);
 	else if (!follows)
 		return false;
+	struct delivery delivery = {
+		.visitor = pass->visitor,
+		.from_ns = pass->from_ns,
+		.to_ns = pass->to_ns,
+		.with_losses = in_range(pass, header),
+		.first.starts_segment = !header->block,
+		.first.bytes_read = pass->bytes_read,
+		.first.bytes_total = reader->scanner.streaming ? 0 : reader->catalog.file_size,
+	};
 	if (!record_unpack(header, payload, reader->zstd, &reader->content) ||
-	    !decoder_decode(reader->decoder, content_of(reader), pass->from_ns, pass->to_ns,
-			    &block))
+	    !decoder_decode(reader->decoder, content_of(reader), &delivery))
 		return false;
 	pass->decoded_segment = header->segment;
 	pass->next_block = header->block + 1;
-	if (!in_range(pass, header))
-		block.losses = (struct trace_losses){};
 	pass->has_blocks = true;
-	pass->visitor->block(pass->visitor->context, &block);
 	return true;
 }
 

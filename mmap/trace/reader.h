@@ -50,7 +50,7 @@ struct trace_branch {
 	uint32_t from, to; // Frames.
 };
 
-// Good during the call that hands it over.
+// A stored block, or a part of one. Good during the call that hands it over.
 struct trace_block {
 	bool starts_segment; // The dictionary has begun anew.
 	const struct trace_dictionary *dictionary;

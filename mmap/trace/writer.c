@@ -72,7 +72,7 @@ static struct limits limits_for(uint64_t ring_size)
 static void pack(struct trace_writer *writer, struct record *record, enum record_kind kind,
 		 const struct buffer *content)
 {
-	record->header = (struct record_header){.kind = kind, .segment = writer->segment};
+	record->header = (struct record_header){.kind = (uint8_t)kind, .segment = writer->segment};
 	record_pack(record, writer->zstd, &(struct piece){content, false}, 1);
 }
 
@@ -93,8 +93,7 @@ static void append(struct trace_writer *writer, struct record *record)
 
 static bool has_content(const struct trace_writer *writer)
 {
-	return writer->load->block_bytes ||
-	       memcmp(&writer->losses, &(struct trace_losses){}, sizeof(writer->losses));
+	return writer->load->block_bytes || has_losses(&writer->losses);
 }
 
 static void cover(struct trace_writer *writer, uint64_t time_ns)

@@ -46,7 +46,8 @@ static void add_record(struct builder *builder, uint8_t kind, const struct buffe
 	buffer_add(&builder->file, &record->header, HEADER_SIZE);
 	buffer_add(&builder->file, record->payload.items, record->payload.len);
 	builder->next.sequence++;
-	builder->next.block += kind == RECORD_BLOCK;
+	if (kind == RECORD_BLOCK)
+		builder->next.block++;
 }
 
 static void add_start(struct builder *builder, bool ring)
