@@ -14,6 +14,9 @@ TestSuite(trace_damage, .timeout = 300);
 static const struct model_shape small = {
 	.seed = 1, .functions = 4, .depth = 4, .flush_every = 12, .extras = true};
 
+static const struct model_shape bulky = {
+	.seed = 3, .functions = 3000, .depth = 6, .name_length = 200, .flush_every = 20};
+
 static void assert_refused(const void *bytes, size_t size, const char *message)
 {
 	for (int piped = 0; piped < 2; piped++) {
@@ -118,12 +121,7 @@ static void assert_one_segment_lost(const struct reading *whole, const struct re
 
 Test(trace_damage, a_flip_costs_only_its_segment_in_a_ring_and_in_its_copy)
 {
-	AUTO(model) *model = model_new((struct model_shape){.seed = 3,
-							    .functions = 3000,
-							    .depth = 6,
-							    .name_length = 200,
-							    .flush_every = 20},
-				       -1, MIN_RING_SIZE);
+	AUTO(model) *model = model_new(bulky, -1, MIN_RING_SIZE);
 	model_add(model, 6000);
 	AUTO_CLOSE int copy = memory_file(NULL, 0);
 	cr_assert_null(trace_writer_snapshot(model->writer, copy, model->now_ns));
@@ -152,12 +150,7 @@ Test(trace_damage, a_flip_costs_only_its_segment_in_a_ring_and_in_its_copy)
 
 Test(trace_damage, later_segments_outlive_a_wiped_start)
 {
-	AUTO(model) *model = model_new((struct model_shape){.seed = 3,
-							    .functions = 3000,
-							    .depth = 6,
-							    .name_length = 200,
-							    .flush_every = 20},
-				       -1, MIN_RING_SIZE);
+	AUTO(model) *model = model_new(bulky, -1, MIN_RING_SIZE);
 	model_add(model, 1000);
 	model_finish(model);
 	size_t size;
