@@ -9,6 +9,7 @@
 	X(list, "show the events of this machine") \
 	X(explain, "show what an event string means") \
 	X(report, "show where the samples fell") \
+	X(diff, "compare two recordings") \
 	X(export, "write a profile in the format of another tool") \
 	X(convert, "store a perf.data file as a trace") \
 	X(info, "describe a trace") \

@@ -1,0 +1,144 @@
+#include "report/diff/diff.h"
+
+#include "cmd/commands.h"
+#include "cmd/input.h"
+#include "report/views/report.h"
+
+#include <sys/ioctl.h>
+
+#define DEFAULT_OLD_TRACE DEFAULT_TRACE ".old"
+
+struct diff_call {
+	struct input input;
+	const char *paths[SIDES];
+	size_t path_count;
+	struct diff_style style;
+	bool json, checks, measure_given;
+	double most_percent;
+	enum diff_measure measure;
+};
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_LIMIT,
+	OPTION_SIGNIFICANT,
+	OPTION_FAIL_ABOVE,
+	OPTION_FAIL_ON,
+};
+
+static const struct argp_option options[] = {
+	{.doc = "Output:", .group = 1},
+	{"significant", OPTION_SIGNIFICANT, 0, 0,
+	 "Show only shares that changed by more than noise", 0},
+	{"percent-limit", OPTION_LIMIT, "PERCENT", 0,
+	 "Leave out rows that are smaller in both traces", 0},
+	{"json", OPTION_JSON, 0, 0, "Print JSON", 0},
+
+	{.doc = "For CI:", .group = 2},
+	{"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
+	 "Exit with 1 if a function rose significantly, by more than PERCENT of the whole", 0},
+	{"fail-on", OPTION_FAIL_ON, "WHAT", 0,
+	 "What must have risen: its share, its cost, or both (the default)", 0},
+	{},
+};
+
+static void finish_call(struct diff_call *call)
+{
+	if (call->input.paths.len)
+		cli_check(NULL, error_hint(error_new("diff takes no -i"),
+					   "name the traces as in: prec diff OLD NEW"));
+	if (call->measure_given && !call->checks)
+		cli_check(NULL, error_new("--fail-on needs --fail-above"));
+	if (call->path_count < SIDES) {
+		call->paths[SIDE_NEW] = call->paths[0] ?: DEFAULT_TRACE;
+		call->paths[SIDE_OLD] = DEFAULT_OLD_TRACE;
+	}
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct diff_call *call = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &call->input;
+		return 0;
+	case OPTION_JSON:
+		call->json = true;
+		return 0;
+	case OPTION_SIGNIFICANT:
+		call->style.significant_only = true;
+		return 0;
+	case OPTION_LIMIT:
+		cli_check("--percent-limit", parse_percent(argument, &call->style.least_percent));
+		return 0;
+	case OPTION_FAIL_ABOVE:
+		cli_check("--fail-above", parse_percent(argument, &call->most_percent));
+		call->checks = true;
+		return 0;
+	case OPTION_FAIL_ON:
+		cli_check("--fail-on", diff_measure_parse(argument, &call->measure));
+		call->measure_given = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (call->path_count == SIDES)
+			cli_check(NULL, error_new("diff compares two traces, and '%s' is a third",
+						  argument));
+		else
+			call->paths[call->path_count++] = argument;
+		return 0;
+	case ARGP_KEY_END:
+		finish_call(call);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = options,
+	.parser = parse_option,
+	.args_doc = "[[OLD] NEW]",
+	.children = input_children,
+	.doc = "Examples:\n"
+	       "  prec diff                               the last two recordings\n"
+	       "  prec diff a.data b.data --significant   only what is more than noise\n"
+	       "  prec diff a.data b.data --fail-above 5  exit with 1 on a regression\n"
+	       "\vOLD is " DEFAULT_OLD_TRACE " and NEW is " DEFAULT_TRACE " unless named.",
+};
+
+static struct error *load(struct diff_call *call, enum side side, struct profile **ret)
+{
+	struct error *error = input_load_path(&call->input, call->paths[side], DIFF_NEEDS, ret);
+	if (error && error->errnum == ENOENT && call->path_count < SIDES)
+		return error_hint(error, "record twice, or name both as in: prec diff OLD NEW");
+	return error;
+}
+
+static struct error *run(struct diff_call *call)
+{
+	AUTO(profile) *old = NULL;
+	AUTO(profile) *new = NULL;
+	TRY(load(call, SIDE_OLD, &old));
+	TRY(load(call, SIDE_NEW, &new));
+	say_notes_of_one(old, &input_notices);
+	say_notes_of_one(new, &input_notices);
+	AUTO(matching) *matching = NULL;
+	TRY(matching_new(old, new, &input_notices, &matching));
+	AUTO(diff) *diff = diff_new(matching);
+	(call->json ? diff_print_json : diff_print_text)(diff, &call->style, stdout);
+	fflush(stdout);
+	return call->checks ? diff_check(diff, call->measure, call->most_percent, &input_notices)
+			    : NULL;
+}
+
+int command_diff(int argc, char **argv)
+{
+	struct winsize terminal = {};
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+	struct diff_call call = {.style = {.width = terminal.ws_col ?: ANY_WIDTH,
+					   .color = cli_is_fancy(STDOUT_FILENO)}};
+	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	struct error *error = run(&call);
+	input_free(&call.input);
+	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();
+}
