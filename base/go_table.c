@@ -148,7 +148,7 @@ bool go_table_read(const struct image *binary, struct go_table *table)
 
 static struct cursor table_from(const struct go_table *table, uint64_t position)
 {
-	struct cursor cursor = table->bytes;
+	struct cursor cursor = cursor_over(table->bytes.at, cursor_left(&table->bytes));
 	cursor_take(&cursor, position);
 	return cursor;
 }

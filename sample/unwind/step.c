@@ -108,7 +108,8 @@ static enum step step_by_offsets(struct stepper *stepper, const struct rule *rul
 }
 
 // Looks for a return address where a function without a frame would have it.
-static bool find_frameless_caller(struct stepper *stepper, struct site *site)
+static bool find_frameless_caller(struct stepper *stepper, const struct rule *rule,
+				  struct site *site)
 {
 	const struct arch *arch = stepper->arch;
 	const uint64_t *values = stepper->registers.values;
@@ -122,7 +123,8 @@ static bool find_frameless_caller(struct stepper *stepper, struct site *site)
 		return false;
 	} else {
 		// A prologue may have pushed the frame pointer already.
-		uint64_t slot = values[arch->sp] + (top == values[arch->fp] ? 8 : 0);
+		int32_t pushed = top == values[arch->fp] ? 8 : 0;
+		uint64_t slot = values[arch->sp] + (uint64_t)(rule->cfa ? rule->cfa - 8 : pushed);
 		if (!stack_read(&stepper->copy, slot, &address))
 			return false;
 	}
@@ -136,7 +138,7 @@ static enum step step_in_doubt(struct stepper *stepper, const struct rule *rule,
 	struct site site;
 	uint64_t sampled = stepper->site.address;
 	enum step step;
-	if (!find_frameless_caller(stepper, &site))
+	if (!find_frameless_caller(stepper, rule, &site))
 		step = step_by_record(stepper, caller);
 	else if (rule->kind == RULE_RECORD_OR_FRAMELESS && !site.cached->rule.from_cfi)
 		step = step_by_offsets(stepper, rule, caller);

@@ -129,6 +129,15 @@ static bool in_entry_code(const struct unwind_table *table, const struct arch *a
 	       arch->in_entry_code(code, entry, offset);
 }
 
+static bool starts_thread(const struct code_file *file, const struct arch *arch, struct code *code,
+			  uint64_t position)
+{
+	const char *name = basename(file->path);
+	bool is_c_library = starts_with(name, "libc.") || starts_with(name, "libc-2.") ||
+			    starts_with(name, "libpthread") || starts_with(name, "ld-musl");
+	return is_c_library && arch->starts_thread && arch->starts_thread(code, position);
+}
+
 static struct rule find_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
 			     bool exact, struct general_rule *general)
 {
@@ -155,7 +164,8 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 			cfi_signal_rule(arch, general);
 	} else if (covered) {
 		return rule;
-	} else if (in_entry_code(table, arch, &code, offset)) {
+	} else if (in_entry_code(table, arch, &code, offset) ||
+		   (!exact && starts_thread(table->file, arch, &code, position))) {
 		rule = (struct rule){.kind = RULE_ROOT};
 	} else {
 		rule = rule_from_code(arch, &code, position, exact);
@@ -175,13 +185,6 @@ struct rule table_rule(struct unwind_table *table, const struct arch *arch, uint
 	return rule;
 }
 
-static bool is_c_library(const struct code_file *file)
-{
-	const char *name = basename(file->path);
-	return starts_with(name, "libc.so") || starts_with(name, "libc-2.") ||
-	       starts_with(name, "libpthread");
-}
-
 enum call_site table_call_site(struct unwind_table *table, const struct arch *arch, uint64_t offset)
 {
 	const struct code_file *file = table->file;
@@ -189,7 +192,6 @@ enum call_site table_call_site(struct unwind_table *table, const struct arch *ar
 	code_open(&code, file->fd, 0);
 	if (!arch->follows_call(&code, offset))
 		return code_file_unchanged(file) ? CALL_ABSENT : CALL_POSSIBLE;
-	bool starts = arch->starts_thread && is_c_library(file) &&
-		      arch->starts_thread(&code, offset) && code_file_unchanged(file);
+	bool starts = starts_thread(file, arch, &code, offset) && code_file_unchanged(file);
 	return starts ? CALL_STARTS_THREAD : CALL_POSSIBLE;
 }

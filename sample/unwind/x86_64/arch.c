@@ -44,32 +44,44 @@ static bool follows_call(struct code *code, uint64_t position)
 
 static bool in_entry_code(struct code *code, uint64_t entry, uint64_t position)
 {
-	bool called = false;
-	uint64_t end = entry;
+	uint64_t end = entry, last_call_end = entry;
 	while (position - entry < LONGEST_ENTRY_CODE && end - entry < LONGEST_ENTRY_CODE) {
 		struct x86_instruction instruction = x86_decode(code, end);
 		end += instruction.length;
-		called |= instruction.action == X86_CALL;
-		// A library's entry may be just the first function in it.
-		if (instruction.action == X86_RETURN || instruction.action == X86_BRANCH ||
-		    instruction.action == X86_PUSH_FP)
-			return false;
-		if (instruction.action == X86_INVALID || instruction.action == X86_JUMP_INDIRECT)
-			return called && position < end;
+		switch (instruction.action) {
+		case X86_CALL:
+			last_call_end = end;
+			break;
+		case X86_INVALID:
+		case X86_JUMP_INDIRECT:
+			return last_call_end != entry && position < end;
+		// An ordinary function: the next one, or a library's first, which may be its entry.
+		case X86_RETURN:
+		case X86_BRANCH:
+		case X86_PUSH_FP:
+		case X86_ADD_SP:
+			return position < last_call_end;
+		default:
+			break;
+		}
 	}
 	return false;
 }
 
-// glibc calls main through a register and hands the result to exit. It calls a thread's function
-// through a field far into the thread's descriptor, and makes no other call like that.
+// The calls are the only ones of their form in glibc and musl.
 static bool starts_thread(struct code *code, uint64_t position)
 {
-	if (code_is(code, position - 2, "\xff\xd0\x89\xc7\xe8"))
+	struct cursor before = code_at(code, position - 6);
+	uint16_t long_call = cursor_u16(&before) & 0xf8ff; // Whatever the register.
+	uint32_t field = cursor_u32(&before), short_call = field >> 16 & 0xf8ff;
+	// main is called through a register, and its result goes to exit.
+	if (short_call == 0xd0ff && code_is(code, position, "\x89\xc7\xe8"))
 		return true;
-	struct cursor call = code_at(code, position - 6);
-	uint16_t opcode = cursor_u16(&call);
-	uint32_t field = cursor_u32(&call);
-	return (opcode & 0xf8ff) == 0x90ff && field >= 0x600 && field < 0x680;
+	// musl: a thread's result goes to pthread_exit.
+	if (short_call == 0x10ff && code_is(code, position, "\x48\x89\xc7\xe8"))
+		return true;
+	// glibc: a thread's function is far into its descriptor.
+	return long_call == 0x90ff && field >= 0x600 && field < 0x680;
 }
 
 const struct arch arch_x86_64 = {

@@ -235,6 +235,8 @@ static struct x86_instruction classify_one_byte(const struct fields *fields)
 		return spills_fp ? ACTION(X86_STORE_FP, fields->displacement)
 				 : copies(fields->direct, fields->reg, 0);
 	case 0x8b:
+		if (fields->reg == RBP && fields->base == RBP && !fields->displacement)
+			return ACTION(X86_UNLINK_FP, 0);
 		return spills_fp ? ACTION(X86_LOAD_FP, fields->displacement)
 				 : copies(fields->reg, fields->direct, 0);
 	case 0x8d:

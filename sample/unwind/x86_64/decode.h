@@ -18,6 +18,7 @@ enum x86_action {
 	X86_POP_FP,
 	X86_STORE_FP, // At rsp + `amount`.
 	X86_LOAD_FP,
+	X86_UNLINK_FP,	// From where it points.
 	X86_FP_FROM_SP, // Plus `amount`.
 	X86_SP_FROM_FP,
 	X86_LEAVE,

@@ -14,9 +14,10 @@ struct value {
 	enum {
 		FIRST_SP,
 		FIRST_FP,
-		LOADED,
-		UNKNOWN
-	} base; // LOADED: from the first sp + `offset`.
+		LOADED,	  // From the first sp plus `offset`.
+		UNLINKED, // From where the first fp points.
+		UNKNOWN,
+	} base;
 	int64_t offset;
 };
 
@@ -25,7 +26,7 @@ struct path {
 	uint64_t position;
 	struct value sp, fp;
 	int64_t lowest_return; // The return address cannot lie below this, from the first sp.
-	bool called;
+	bool called, just_jumped;
 	bool fp_saved; // The first fp has been stored at `fp_saved_at`, from the first sp.
 	int64_t fp_saved_at;
 };
@@ -39,11 +40,15 @@ struct search {
 
 	struct rule proved;
 	// What counts if no path returns, best first.
-	struct rule likely;  // From a prologue, an epilogue or a tail call.
-	bool fp_is_data;     // It is overwritten without being saved.
-	bool dispatches;     // An indirect jump with the stack as it was.
-	bool calls_in_frame; // A call with the frame pointer as it was.
+	struct rule likely;   // From a prologue, an epilogue or a tail call.
+	bool fp_is_data;      // It is overwritten without being saved.
+	int32_t dispatch_cfa; // If an indirect jump that leaves the frame pointer be is a tail
+			      // call.
+	bool calls_in_frame;  // A call with the frame pointer as it was.
 };
+
+static const struct rule by_frame_pointer = {
+	.kind = RULE_FROM_FP, .cfa = 16, .return_slot = -8, .fp_slot = -16};
 
 static bool is_first_fp(struct value value)
 {
@@ -66,6 +71,8 @@ static struct rule returning_from(int64_t slot, struct value fp)
 // RULE_NONE if the path cannot be one that really runs, as past a call that never returns.
 static struct rule leaving(const struct path *path, int64_t extra_words)
 {
+	if (path->fp.base == UNLINKED)
+		return by_frame_pointer;
 	int64_t slot = path->sp.offset + 8 * extra_words;
 	if (path->sp.base != FIRST_SP || slot < path->lowest_return)
 		return (struct rule){.kind = RULE_NONE};
@@ -98,13 +105,12 @@ static void store_fp(struct path *path, int64_t offset)
 	}
 }
 
-static void load_fp(struct search *search, struct path *path, int64_t offset)
+static void load_fp(struct search *search, struct path *path, struct value from)
 {
-	int64_t slot = path->sp.offset + offset;
-	if (path->sp.base == FIRST_FP && !slot) {
-		search->proved = (struct rule){
-			.kind = RULE_FROM_FP, .cfa = 16, .return_slot = -8, .fp_slot = -16};
-	} else if (path->sp.base != FIRST_SP) {
+	int64_t slot = from.offset;
+	if (is_first_fp(from)) {
+		search->proved = by_frame_pointer;
+	} else if (from.base != FIRST_SP) {
 		path->fp.base = UNKNOWN;
 	} else if (path->fp_saved && slot == path->fp_saved_at) {
 		path->fp = (struct value){FIRST_FP, 0};
@@ -128,7 +134,7 @@ static void note_prologue(struct search *search, const struct path *path)
 
 static struct value plus(struct value value, int64_t amount)
 {
-	return (struct value){value.base == LOADED ? UNKNOWN : value.base, value.offset + amount};
+	return (struct value){value.base > FIRST_FP ? UNKNOWN : value.base, value.offset + amount};
 }
 
 static void change_registers(struct search *search, struct path *path,
@@ -146,11 +152,18 @@ static void change_registers(struct search *search, struct path *path,
 		path->sp = plus(path->fp, 0);
 		__attribute__((fallthrough));
 	case X86_POP_FP:
-		load_fp(search, path, 0);
+		load_fp(search, path, path->sp);
 		path->sp.offset += 8;
 		break;
 	case X86_LOAD_FP:
-		load_fp(search, path, instruction.amount);
+		load_fp(search, path, plus(path->sp, instruction.amount));
+		break;
+	case X86_UNLINK_FP:
+		// V8 leaves a frame this way, but other code may be walking a list.
+		if (is_first_fp(path->fp))
+			path->fp.base = UNLINKED;
+		else
+			load_fp(search, path, path->fp);
 		break;
 	case X86_ADD_SP:
 		path->sp.offset += instruction.amount;
@@ -188,10 +201,12 @@ static bool ends_plt_header(struct code *code, uint64_t jump)
 static void jump_indirectly(struct search *search, const struct path *path)
 {
 	struct rule rule = leaving(path, 0);
-	if (rule.cfa > 8)
+	if (rule.kind == RULE_FROM_FP)
+		search->proved = rule;
+	else if (!is_first_fp(path->fp))
 		suggest(search, path, rule);
-	else if (rule.kind != RULE_NONE && !rule.fp_lost)
-		search->dispatches = true;
+	else if (!search->dispatch_cfa && !path->called)
+		search->dispatch_cfa = rule.cfa;
 }
 
 static void call(struct search *search, struct path *path)
@@ -210,6 +225,7 @@ static bool step(struct search *search, struct path *path)
 	struct x86_instruction instruction = x86_decode(search->code, start);
 	path->position += instruction.length;
 	uint64_t target = path->position + (uint64_t)instruction.amount;
+	bool just_jumped = TAKE_AS(path->just_jumped, instruction.action == X86_JUMP);
 	switch (instruction.action) {
 	case X86_INVALID:
 		return false;
@@ -227,13 +243,16 @@ static bool step(struct search *search, struct path *path)
 		return is_new_target(search, target);
 	case X86_BRANCH:
 		if (search->pending_count < MOST_PENDING && is_new_target(search, target)) {
-			search->pending[search->pending_count] = *path;
-			search->pending[search->pending_count++].position = target;
+			struct path *taken = &search->pending[search->pending_count++];
+			*taken = *path;
+			taken->position = target;
+			taken->just_jumped = true;
 		}
 		return true;
 	case X86_CALL:
 		call(search, path);
-		return true;
+		// That is how V8 leaves optimized code for good, and data follows.
+		return !(just_jumped && search->code->pid);
 	default:
 		change_registers(search, path, instruction);
 		return search->proved.kind == RULE_NONE;
@@ -248,8 +267,10 @@ static struct rule conclude(const struct search *search, bool exact)
 		return search->likely;
 	if (search->fp_is_data)
 		return (struct rule){.kind = RULE_NONE};
-	if (search->dispatches)
-		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS, .cfa = 8, .return_slot = -8};
+	if (search->dispatch_cfa)
+		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS,
+				     .cfa = search->dispatch_cfa,
+				     .return_slot = -8};
 	if (!exact || search->calls_in_frame)
 		return (struct rule){.kind = RULE_RECORD};
 	return (struct rule){.kind = RULE_RECORD_OR_UNKNOWN};
