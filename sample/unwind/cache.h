@@ -43,11 +43,19 @@ struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct plac
 const struct general_rule *rule_cache_general(struct rule_cache *cache, const struct place *place);
 
 // JIT code is replaced without notice, so what was read from it lasts for only so many walks.
-#define WALKS_IN_EPOCH 2048
+#define WALKS_IN_EPOCH 4096
 
 static inline uint16_t rule_cache_epoch(const struct rule_cache *cache)
 {
 	return (uint16_t)(cache->walks / WALKS_IN_EPOCH);
+}
+
+// A caller's frame pointer is what would be followed if nothing were known, so that rule stays.
+static inline bool jit_rule_expired(const struct rule_cache *cache, const struct cached_rule *entry,
+				    bool exact)
+{
+	return entry->learnt != rule_cache_epoch(cache) &&
+	       (exact || (entry->rule.kind != RULE_FROM_FP && entry->rule.kind != RULE_RECORD));
 }
 
 static inline uint64_t place_key(const struct place *place)
@@ -70,7 +78,7 @@ static inline struct cached_rule *rule_cache_find(struct rule_cache *cache,
 		cache->sets[rule_hash(key, serial) & (cache->set_count - 1)].ways;
 	struct cached_rule *entry = &ways[ways[0].key != key || ways[0].serial != serial];
 	if (entry->key == key && entry->serial == serial &&
-	    (place->range->table || entry->learnt == rule_cache_epoch(cache)))
+	    (place->range->table || !jit_rule_expired(cache, entry, place->exact)))
 		return entry;
 	return rule_cache_learn(cache, place);
 }

@@ -5,6 +5,8 @@
 #define LARGEST_STACK (UINT64_C(64) << 20)
 // How far a runtime may move the stack pointer between a frame and the next that it calls.
 #define LARGEST_ADAPTER 2048
+// The copy was written by the kernel, perhaps long ago or on another CPU.
+#define PREFETCH_DISTANCE 768
 
 enum step {
 	STEP_TAKEN,
@@ -278,6 +280,58 @@ static enum stack_end leave_copy(struct stepper *stepper, const struct registers
 	return end == STACK_WHOLE || is_full ? end : reason;
 }
 
+static bool is_plain(const struct rule *rule)
+{
+	return rule->from_cfi && (rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP);
+}
+
+// Hand-written CFI is often right only at calls, and what is found in place of a return address is
+// then most likely a pointer to a function. The byte before one is not within a frame.
+static bool needs_call_check(const struct rule *callee, bool exact, const struct rule *caller)
+{
+	if (callee->interrupts || caller->kind == RULE_ROOT)
+		return false;
+	return callee->inferred || (exact && !(is_plain(caller) && caller->cfa > 8));
+}
+
+// Takes the commonest steps with everything in machine registers: from one caller with plain CFI to
+// the next. It leaves anything else, failure included, to the general loop.
+static void take_plain_steps(struct stepper *stepper)
+{
+	struct walk *walk = stepper->walk;
+	const struct arch *arch = stepper->arch;
+	uint64_t *values = stepper->registers.values;
+	if (stepper->site.place.exact || stepper->sp_is_rough || walk->count < stepper->thorough ||
+	    !register_known(&stepper->registers, arch->fp))
+		return;
+	const struct stack_copy copy = stepper->copy;
+	struct site site = stepper->site;
+	uint64_t sp = values[arch->sp], fp = values[arch->fp];
+	while (is_plain(&site.cached->rule) && walk->count < walk->most) {
+		const struct rule *rule = &site.cached->rule;
+		uint64_t cfa =
+			(rule->kind == RULE_FROM_SP ? sp : fp) + (uint64_t)(int64_t)rule->cfa;
+		uint64_t slot = cfa + (uint64_t)(int64_t)rule->return_slot, caller, caller_fp = fp;
+		if (slot < sp || slot >= cfa || !stack_read(&copy, slot, &caller) ||
+		    (rule->fp_slot &&
+		     !stack_read(&copy, cfa + (uint64_t)(int64_t)rule->fp_slot, &caller_fp)))
+			break;
+		stack_prefetch(&copy, cfa + PREFETCH_DISTANCE);
+		stack_prefetch(&copy, cfa + PREFETCH_DISTANCE + 64);
+		struct raw_frame frame = {site.place.range->file, site.place.offset};
+		if (!walk_look_up(walk, caller, false, &site))
+			break;
+		walk->frames[walk->count++] = frame;
+		sp = cfa;
+		fp = caller_fp;
+	}
+	if (sp != values[arch->sp])
+		stepper->registers.known = bit(arch->sp) | bit(arch->fp);
+	values[arch->sp] = sp;
+	values[arch->fp] = fp;
+	stepper->site = site;
+}
+
 // False if it stopped for want of a register that it had not followed.
 static bool walk_frames(struct stepper *stepper, const struct registers *sampled,
 			enum stack_end *end)
@@ -296,8 +350,7 @@ static bool walk_frames(struct stepper *stepper, const struct registers *sampled
 			*end = STACK_WHOLE;
 			return true;
 		}
-		// Hand-written CFI is often right only at calls.
-		bool needs_check = !rule.interrupts && (rule.inferred || site->place.exact);
+		bool exact = site->place.exact;
 		uint64_t caller = 0;
 		enum step step = take_step(stepper, &rule, &caller);
 		if (step == STEP_OFF_COPY)
@@ -305,9 +358,10 @@ static bool walk_frames(struct stepper *stepper, const struct registers *sampled
 		if (step != STEP_TAKEN)
 			return step != STEP_NEEDS_REGISTER;
 		if (!walk_look_up(walk, caller, rule.interrupts, site) ||
-		    (needs_check && site->cached->rule.kind != RULE_ROOT &&
+		    (needs_call_check(&rule, exact, &site->cached->rule) &&
 		     !walk_can_return_to(walk, site)))
 			return true;
+		take_plain_steps(stepper);
 	}
 	*end = STACK_TOO_DEEP;
 	return true;
@@ -321,6 +375,8 @@ enum stack_end walk_copy(struct walk *walk, const struct registers *sampled)
 		.arch = walk->arch,
 		.copy = {stack->bytes, sampled->values[walk->arch->sp], stack->size},
 	};
+	for (uint64_t ahead = 0; ahead < PREFETCH_DISTANCE; ahead += 64)
+		stack_prefetch(&stepper.copy, stepper.copy.start + ahead);
 	enum stack_end end;
 	if (walk_frames(&stepper, sampled, &end) || walk->count == 1)
 		return end;

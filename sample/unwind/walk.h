@@ -30,7 +30,8 @@ const struct code_range *walk_search_ranges(struct walk *walk, uint64_t address)
 uint64_t walk_strip(struct walk *walk, uint64_t address);
 
 // False if the address is in no executable mapping. `exact` is false for a return address.
-static inline bool walk_look_up(struct walk *walk, uint64_t address, bool exact, struct site *site)
+static inline __attribute__((always_inline)) bool walk_look_up(struct walk *walk, uint64_t address,
+							       bool exact, struct site *site)
 {
 	if (walk->arch->address_bits[0])
 		address = walk_strip(walk, address);

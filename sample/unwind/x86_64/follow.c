@@ -5,6 +5,7 @@
 // What is learnt about a file lasts, so it is worth a longer search than JIT code.
 #define MOST_STEPS_IN_FILE 4096
 #define MOST_STEPS_IN_MEMORY 160
+#define STEPS_TO_CONFIRM 64 // Once a prologue or an epilogue has suggested a rule.
 #define MOST_PENDING 32
 #define MOST_TARGETS 256
 #define LARGEST_FRAME (1 << 28)
@@ -44,7 +45,7 @@ struct search {
 	bool fp_is_data;      // It is overwritten without being saved.
 	int32_t dispatch_cfa; // If an indirect jump that leaves the frame pointer be is a tail
 			      // call.
-	bool calls_in_frame;  // A call with the frame pointer as it was.
+	bool calls_in_frame; // A call with the frame pointer as it was.
 };
 
 static const struct rule by_frame_pointer = {
@@ -93,8 +94,11 @@ static bool is_new_target(struct search *search, uint64_t target)
 
 static void suggest(struct search *search, const struct path *path, struct rule rule)
 {
-	if (!path->called && search->likely.kind == RULE_NONE)
-		search->likely = rule;
+	if (path->called || search->likely.kind != RULE_NONE || rule.kind == RULE_NONE)
+		return;
+	search->likely = rule;
+	// Code that keeps frame pointers may not return at all, as in an interpreter.
+	search->steps_left = MIN(search->steps_left, STEPS_TO_CONFIRM);
 }
 
 static void store_fp(struct path *path, int64_t offset)
@@ -121,9 +125,15 @@ static void load_fp(struct search *search, struct path *path, struct value from)
 	}
 }
 
-// The frame pointer has just been pointed at the stack, as a prologue does.
-static void note_prologue(struct search *search, const struct path *path)
+// As a prologue does.
+static void point_fp_at_stack(struct search *search, struct path *path, struct value value)
 {
+	struct value before = TAKE_AS(path->fp, value);
+	if (before.base == UNLINKED)
+		search->proved =
+			by_frame_pointer; // This is the next function's, after a tail call.
+	if (!is_first_fp(before))
+		return;
 	struct x86_instruction next = x86_decode(search->code, path->position);
 	int64_t record = path->fp.offset + (next.action == X86_ADD_FP ? next.amount : 0);
 	if (path->fp.base != FIRST_SP || (path->fp_saved && path->fp_saved_at != record))
@@ -172,8 +182,7 @@ static void change_registers(struct search *search, struct path *path,
 		path->sp = plus(path->fp, instruction.amount);
 		break;
 	case X86_FP_FROM_SP:
-		path->fp = plus(path->sp, instruction.amount);
-		note_prologue(search, path);
+		point_fp_at_stack(search, path, plus(path->sp, instruction.amount));
 		break;
 	case X86_CHANGE_SP:
 		path->sp.base = UNKNOWN;
