@@ -79,7 +79,8 @@ FUNCTION(in_bare_framed)
 	ret
 END(in_bare_framed)
 
-// Copied into anonymous memory: a function as V8 writes them, which calls one as HotSpot does.
+// Copied into anonymous memory: a function and its tail call as V8 writes them, and a function as
+// HotSpot does.
 	.section .rodata
 	.globl jit_template, jit_template_end
 jit_template:
@@ -88,6 +89,11 @@ jit_template:
 	push %rdi
 	push %rdi
 	call 1f
+	mov (%rbp), %rbp
+	add $24, %rsp
+	jmp 2f
+2:	push %rbp
+	mov %rsp, %rbp
 	mov %rbp, %rsp
 	pop %rbp
 	ret

@@ -59,7 +59,9 @@ KEEP_FUNCTION static void in_prologues(void)
 
 KEEP_FUNCTION static void in_plt(void)
 {
-	REPEAT(50000) USE(pthread_getspecific(0));
+	pthread_key_t key;
+	pthread_key_create(&key, NULL);
+	REPEAT(50000) USE(pthread_getspecific(key));
 }
 
 KEEP_FUNCTION static int in_compare(const void *a, const void *b)

@@ -1,0 +1,64 @@
+// `prec -g` on other languages and on JIT code.
+#include "tests/unwind/paths.h"
+
+SCRATCH_SUITE(unwind_languages);
+
+#define SOURCES "\"$SOURCE\"/tests/workloads/stacks/"
+
+Test(unwind_languages, cxx)
+{
+	shell_ok("g++ -O2 -I\"$SOURCE\" -o calls " SOURCES "calls.cc && " RECORD "-g -- ./calls");
+	assert_paths(0.5, "*;main;*;in_caller;in_burner", "*;main;*;in_cleanup;in_burner");
+}
+
+Test(unwind_languages, rust)
+{
+	need_program("rustc");
+	shell_ok("rustc -O " SOURCES "calls.rs && " RECORD "-g -- ./calls");
+	assert_paths(0.5, "*;in_outer;in_caller;*;in_leaf", "*;in_thread_start;in_leaf");
+}
+
+static void check_go(const char *flags)
+{
+	need_program("go");
+	shell_ok("go build %s -o calls " SOURCES "calls.go && " RECORD "-g -- ./calls", flags);
+	// What runs on the scheduler's stack or a signal's cannot be joined to its goroutine.
+	assert_paths(2, "*;in_outer;in_short;in_leaf", "*;in_goroutine;in_leaf");
+	assert_contains(folded_stacks(), "calls;runtime.goexit");
+}
+
+Test(unwind_languages, go)
+{
+	check_go("");
+}
+
+Test(unwind_languages, stripped_go)
+{
+	check_go("-ldflags='-s -w'");
+}
+
+Test(unwind_languages, node)
+{
+	need_program("node");
+	shell_ok(RECORD "-g -- node --perf-prof --no-turbo-inlining "
+			"--interpreted-frames-native-stack " SOURCES "calls.js");
+	// While it starts, node reads its snapshot by a recursion deeper than the copy.
+	assert_paths(8, "*;in_outer;*;in_callback;in_short;in_leaf");
+	const char *share =
+		shell_ok("$PREC export --format folded | awk '/in_leaf/ {all += $NF} "
+			 "/truncated.*in_leaf/ {cut += $NF} END {print 100 * cut / all}'")
+			.out;
+	cr_assert_lt(strtod(share, NULL), 0.5);
+}
+
+Test(unwind_languages, java)
+{
+	need_program("javac");
+	// Interpreted methods have no names, so these are compiled before their first call.
+	shell_ok("javac -d . " SOURCES "Calls.java && " RECORD
+		 "-g -- sh -c 'echo $$ >pid; exec java "
+		 "-XX:+PreserveFramePointer -Xcomp -XX:-TieredCompilation -XX:-Inline "
+		 "-XX:CompileCommand=compileonly,Calls::* -XX:+UnlockDiagnosticVMOptions "
+		 "-XX:+DumpPerfMapAtExit Calls' && rm /tmp/perf-$(cat pid).map");
+	assert_paths(2, "*;in_outer;in_short;in_leaf");
+}
