@@ -112,9 +112,10 @@ static struct error *add_event(const struct context *context, const struct event
 	if (errnum)
 		return NULL;
 	vec_push(&setup->counters, counter);
-	// Closing it now would take the tracepoint down again, which is slow.
-	if (attr->type == PERF_TYPE_TRACEPOINT)
-		vec_push(&setup->tracepoint_fds, agreement.fd);
+	// Closing it now would take the kernel's hook down again, which is slow.
+	setup->has_tracepoints |= attr->type == PERF_TYPE_TRACEPOINT;
+	if (attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_SOFTWARE)
+		vec_push(&setup->trial_fds, agreement.fd);
 	else
 		close(agreement.fd);
 	return NULL;
@@ -282,9 +283,8 @@ struct error *stat_setup_make(struct stat_setup *setup, const struct event_list 
 
 void stat_setup_free(struct stat_setup *setup)
 {
-	counters_close(setup->tracepoint_fds.items, setup->tracepoint_fds.len,
-		       setup->tracepoint_fds.len);
-	vec_free(&setup->tracepoint_fds);
+	counters_close(setup->trial_fds.items, setup->trial_fds.len, setup->has_tracepoints);
+	vec_free(&setup->trial_fds);
 	vec_for(counter, &setup->counters)
 		vec_free(&counter->slots);
 	vec_free(&setup->counters);

@@ -27,7 +27,8 @@ struct stat_setup {
 	VEC(struct stat_counter) counters; // Only the supported events have one.
 	VEC(struct counted_event) events;
 	struct counts blank; // Every row, with nothing counted.
-	VEC(int) tracepoint_fds;
+	VEC(int) trial_fds;
+	bool has_tracepoints;
 };
 
 // `events` must outlive it. Free it after a failure too.

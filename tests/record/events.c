@@ -205,6 +205,7 @@ Test(record_events, other_terms_are_refused_by_name)
 		{"cs/call-graph=fp,stack-size=64/", "term stack-size"},
 		{"cs/call-graph=no,max-stack=3/", "term max-stack"},
 		{"cs/cpu=8000/", "cpu="},
+		{"cs/metric-id=a/", "term metric-id"},
 		{"{cs,faults:S}", "modifier S"},
 		{"{cs,faults/cpu=0/}", "term cpu"},
 		{"{cs,faults/no-inherit/}", "term no-inherit"},
