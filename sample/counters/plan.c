@@ -244,7 +244,9 @@ static struct error *set_sampling(struct planner *planner, struct planned_counte
 		notice(planner->notices, "sampling %s every 10 us, the kernel's shortest period",
 		       event->name);
 	// With a fixed period, asking for this field makes software events sample every hit.
-	if (attr->freq)
+	// At a period of 1 that is wanted: one hit of a tracepoint may count thousands, and would
+	// otherwise be sampled as often.
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (event->sample_read) {
 		attr->sample_type |= PERF_SAMPLE_READ;

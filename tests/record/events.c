@@ -62,7 +62,7 @@ Test(record_events, fields_hold_no_kernel_address)
 {
 	need_tracefs();
 	const char *rows =
-		shell_ok(WITH_TRACEFS RECORD "-g -e kmem:*,timer:*,sched:* sleep 0.01' && " REPORT
+		shell_ok(WITH_TRACEFS RECORD "-e kmem:*,timer:*,sched:* sleep 0.01' && " REPORT
 					     "--sort trace,sym")
 			.out;
 	assert_contains(rows, "bytes_req=");
@@ -71,6 +71,16 @@ Test(record_events, fields_hold_no_kernel_address)
 		      "--sort trace,sym | grep -E 'ffff([89a-e][0-9a-f]{11}|ffff[89a-e][0-9a-f]{7})'")
 			.status,
 		1);
+}
+
+// A hit of this tracepoint counts the nanoseconds that the task has run.
+Test(record_events, a_hit_that_counts_many_is_one_heavy_sample)
+{
+	need_tracefs();
+	json_object *report = shell_json(
+		WITH_TRACEFS RECORD "-e sched:sched_stat_runtime $WORKLOADS/shares 50' && " REPORT);
+	cr_assert_eq(json_number(report, "/lost"), 0);
+	cr_assert(json_number(report, "/events/0/period") > 40e6 && samples_of(report, 0) < 10000);
 }
 
 Test(record_events, each_member_of_a_group_samples)
