@@ -150,7 +150,8 @@ void counters_enable(struct counters *counters, bool enabled)
 		switch_from(counters, 0);
 }
 
-struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals)
+struct trace_losses counters_read(const struct counters *counters, bool rings_filled,
+				  struct event_totals *totals)
 {
 	struct trace_losses losses = {};
 	size_t room = 2 * counters->plan->counters.len + 2;
@@ -165,8 +166,15 @@ struct trace_losses counters_read(const struct counters *counters, struct event_
 			(planned ? &planned->attr : &counters->plan->tracker)->fields.read_format;
 		// A group's values follow their number, the leader's first.
 		const uint64_t *own = words + !!(format & PERF_FORMAT_GROUP);
-		*(planned ? &losses.samples : &losses.process_records) +=
-			format & PERF_FORMAT_LOST ? own[1] : 0;
+		uint64_t dropped = format & PERF_FORMAT_LOST ? own[1] : 0;
+		if (!planned) {
+			losses.process_records += dropped;
+		} else if (is_clock(&planned->attr.fields) && !rings_filled) {
+			losses.throttles += dropped;
+			losses.throttled_ns += dropped * planned->attr.fields.sample_period;
+		} else {
+			losses.samples += dropped;
+		}
 		if (planned && planned->role != ROLE_SWITCH_STACK)
 			totals[planned->described_as].counted += own[0];
 	}

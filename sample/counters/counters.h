@@ -29,4 +29,8 @@ void counters_enable(struct counters *counters, bool enabled);
 
 // Adds what the counters have counted to each event's totals, and gives the records that the
 // kernel dropped. Both of these are 0 before Linux 6.0.
-struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals);
+//
+// Newer kernels also count a clock's ticks that they skipped after a slow interrupt. If no ring
+// has been full, that is all that a clock's number can be, and it is given as throttling.
+struct trace_losses counters_read(const struct counters *counters, bool rings_filled,
+				  struct event_totals *totals);

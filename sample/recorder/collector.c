@@ -123,14 +123,16 @@ static uint64_t drain_queues(struct collector *collector)
 	return settled_ns;
 }
 
-// Adds whatever the totals have grown by. `at_least` is another count of the same losses.
-static void write_losses(struct collector *collector, struct trace_losses at_least)
+// Adds whatever the totals have grown by. `read` counts the same drops, and other throttling.
+static void write_losses(struct collector *collector, struct trace_losses read)
 {
 	struct trace_losses total = {.process_records = feed_lost(collector->context->feed)};
 	vec_for(reader, collector->readers)
 		reader_add_losses(*reader, &total);
-	total.samples = MAX(total.samples, at_least.samples);
-	total.process_records = MAX(total.process_records, at_least.process_records);
+	total.samples = MAX(total.samples, read.samples);
+	total.process_records = MAX(total.process_records, read.process_records);
+	total.throttles += read.throttles;
+	total.throttled_ns += read.throttled_ns;
 	const struct trace_losses *written = &collector->written_losses;
 	trace_writer_add_losses(collector->writer,
 				&(struct trace_losses){

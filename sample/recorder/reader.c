@@ -13,6 +13,7 @@
 
 #define IDLE_WAIT_MS 100
 #define FULL_QUEUE_WAIT_MS 1
+#define LARGEST_RECORD_BUT_STACK 16384
 #define FEWEST_STREAMS_TO_PRUNE 1024
 
 // What one thread has had from one counter on this CPU.
@@ -45,7 +46,7 @@ struct reader {
 	VEC(struct counter_table_entry) new_counters;
 
 	_Atomic uint64_t settled_ns, lost, throttles, throttled_ns;
-	_Atomic bool saw_twins;
+	_Atomic bool saw_twins, ring_filled;
 };
 
 static void discover(void *feed, const struct thread_view *thread)
@@ -236,12 +237,20 @@ static bool take_record(struct reader *reader, const struct perf_event_header *r
 	}
 }
 
+static void release(struct reader *reader)
+{
+	struct ring *ring = reader->ring.ring;
+	if (ring_release(ring) + plan_stack_size(reader->context->plan) + LARGEST_RECORD_BUT_STACK >
+	    ring_size(ring))
+		reader->ring_filled = true;
+}
+
 // Depth is given up only where unwinding is what holds us back: the ring is nearly full, and
 // has not got emptier since the last look.
 static void pace(struct reader *reader, size_t *last_backlog)
 {
 	struct ring *ring = reader->ring.ring;
-	ring_release(ring);
+	release(reader);
 	queue_publish(reader->queue);
 	size_t backlog = ring_backlog(ring);
 	if (backlog > ring_size(ring) / 4 * 3 && backlog >= *last_backlog)
@@ -265,7 +274,7 @@ static bool take_records(struct reader *reader)
 			unreleased = 0;
 		}
 	}
-	ring_release(ring);
+	release(reader);
 	return !record;
 }
 
@@ -342,6 +351,11 @@ void reader_add_losses(const struct reader *reader, struct trace_losses *losses)
 	losses->samples += reader->lost;
 	losses->throttles += reader->throttles;
 	losses->throttled_ns += reader->throttled_ns;
+}
+
+bool reader_ring_filled(const struct reader *reader)
+{
+	return reader->ring_filled;
 }
 
 bool reader_saw_twins(const struct reader *reader)

@@ -37,5 +37,7 @@ struct queue *reader_queue(const struct reader *reader);
 uint64_t reader_settled_ns(const struct reader *reader);
 // Adds the totals so far.
 void reader_add_losses(const struct reader *reader, struct trace_losses *losses);
+// Whether the ring has ever been too full for a record.
+bool reader_ring_filled(const struct reader *reader);
 // Whether some thread was counted twice, which its samples were not.
 bool reader_saw_twins(const struct reader *reader);

@@ -287,13 +287,14 @@ static struct error *finish(struct recorder *recorder)
 		mem_alloc(recorder->plan.events.len, sizeof(*totals));
 	struct trace_ending ending = {.end_ns = sample_clock_ns(), .totals = totals};
 	eventfd_write(recorder->shared.stop_fd, 1);
-	bool counted_twice = false;
+	bool counted_twice = false, rings_filled = false;
 	vec_for(reader, &recorder->readers) {
 		reader_finish(*reader);
 		counted_twice |= reader_saw_twins(*reader);
+		rings_filled |= reader_ring_filled(*reader);
 	}
 	feed_catch_up(recorder->shared.feed);
-	struct trace_losses losses = counters_read(recorder->counters, totals);
+	struct trace_losses losses = counters_read(recorder->counters, rings_filled, totals);
 	for (size_t i = 0; i < recorder->plan.events.len; i++) {
 		// Wall time is more than its clock counts.
 		if (counted_twice || (int)i == recorder->plan.wall_event)
