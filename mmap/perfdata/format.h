@@ -53,11 +53,14 @@ enum tool_record {
 	TOOL_LAST_KNOWN = 84,
 };
 
+#define EVENT_UPDATE_NAME 2
+
 // In a build id record: the byte after the id's 20 holds its size.
 #define BUILD_ID_HAS_SIZE (1 << 15)
 #define BUILD_ID_FIELD_SIZE 24
 
 #define KERNEL_NAME "[kernel.kallsyms]"
-// How the version starts in a file that prec wrote. Its call chains are finished stacks, and one
-// that does not reach its root ends in a context marker.
+// How the version starts in a file that prec wrote. Its call chains are finished stacks: callers'
+// addresses lie inside their calls, and a chain that does not reach its root ends in a context
+// marker.
 #define EXPORTED_BY_PREC "prec "

@@ -8,7 +8,6 @@
 #define MAX_FORMAT_SIZE (64 << 10)
 #define MAX_IDS (4 << 20)
 #define TRACING_MAGIC "\x17\x08\x44tracing"
-#define UPDATE_NAME 2
 
 void recording_free(struct recording *recording)
 {
@@ -263,7 +262,7 @@ static void update_event(struct recording *recording, struct cursor body)
 {
 	uint64_t kind = cursor_u64(&body);
 	uint32_t event = recording_find_event(recording, cursor_u64(&body));
-	if (kind == UPDATE_NAME && event != NO_ID && cursor_left(&body) && *body.at)
+	if (kind == EVENT_UPDATE_NAME && event != NO_ID && cursor_left(&body) && *body.at)
 		recording->events.items[event].name = keep_text(recording, body, MAX_TEXT);
 }
 

@@ -16,6 +16,7 @@ struct export_format {
 // clang-format off
 #define EXPORT_FORMATS(X) \
 	X(folded) \
+	X(perf) \
 	/* end */
 // clang-format on
 

@@ -1,18 +1,25 @@
 #include "sample/replay/relay.h"
 
+#include "base/cursor.h"
+
 #include <pthread.h>
 #include <semaphore.h>
 
-#define BATCHES 16
-#define BATCH_SIZE (128 << 10)
-#define LARGEST_ENTRY                                                                              \
-	(sizeof(struct entry) + (MAX_STACK_FRAMES + 2 * MAX_BRANCHES) * sizeof(struct raw_frame) + \
-	 MAX_SAMPLE_TEXT)
+#define BATCHES 32
+#define BATCH_SIZE (64 << 10)
+// A batch ends with the sample that fills it.
+#define BATCH_ROOM                            \
+	(BATCH_SIZE + 256 + MAX_SAMPLE_TEXT + \
+	 (MAX_STACK_FRAMES + 2 * MAX_BRANCHES) * sizeof(struct raw_frame))
 
-// The frames, the branches and the text follow it.
+// Small, as moving memory between CPUs is much of a flat sample's cost. There follow the thread if
+// it has changed, the frames, the branches and the text.
 struct entry {
-	size_t size;
-	struct raw_sample sample;
+	uint64_t time_ns, period;
+	uint16_t event, cpu, frame_count, branch_count;
+	uint32_t text_size;
+	uint8_t stack_end;
+	bool new_thread;
 };
 
 struct batch {
@@ -27,8 +34,13 @@ struct relay {
 	pthread_t thread;
 	sem_t filled, vacant; // The batch being filled counts in neither.
 	struct batch batches[BATCHES];
-	struct batch open; // A copy, so that the threads share no line of the cache meanwhile.
 	size_t turn;
+
+	// Filled here and copied at once: single stores to memory that the writer's CPU has had
+	// would each wait for it.
+	struct batch open;
+	struct trace_thread last_thread;
+	uint64_t stage[BATCH_ROOM / sizeof(uint64_t)];
 };
 
 static void wait_for(sem_t *semaphore)
@@ -37,32 +49,52 @@ static void wait_for(sem_t *semaphore)
 		continue;
 }
 
+// `sample` holds the previous one.
+static void write_batch(struct trace_writer *writer, struct cursor in, struct raw_sample *sample)
+{
+	while (cursor_left(&in)) {
+		const struct entry *entry = cursor_take(&in, sizeof(*entry));
+		sample->time_ns = entry->time_ns;
+		sample->period = entry->period;
+		sample->event = entry->event;
+		sample->cpu = entry->cpu;
+		sample->frame_count = entry->frame_count;
+		sample->branch_count = entry->branch_count;
+		sample->stack_end = entry->stack_end;
+		if (entry->new_thread)
+			sample->thread = *(const struct trace_thread *)cursor_take(
+				&in, sizeof(sample->thread));
+		sample->frames = cursor_take(&in, entry->frame_count * sizeof(struct raw_frame));
+		sample->branches =
+			cursor_take(&in, sizeof(struct raw_frame) * 2 * entry->branch_count);
+		sample->text = entry->text_size ? cursor_take(&in, entry->text_size) : NULL;
+		trace_writer_add(writer, sample);
+	}
+}
+
 static void *run(void *argument)
 {
 	struct relay *relay = argument;
-	struct trace_writer *writer = relay->writer;
+	struct raw_sample sample = {};
 	pthread_setname_np(pthread_self(), "prec-writer");
 	for (size_t turn = 0;; turn++) {
 		wait_for(&relay->filled);
-		struct batch batch = relay->batches[turn % BATCHES];
-		if (batch.stops)
+		const struct batch *batch = &relay->batches[turn % BATCHES];
+		if (batch->stops)
 			return NULL;
-		trace_writer_add_losses(writer, &batch.losses);
-		for (size_t at = 0; at < batch.size;) {
-			const struct entry *entry = (const void *)(batch.bytes + at);
-			trace_writer_add(writer, &entry->sample);
-			at += entry->size;
-		}
+		trace_writer_add_losses(relay->writer, &batch->losses);
+		write_batch(relay->writer, cursor_over(batch->bytes, batch->size), &sample);
 		sem_post(&relay->vacant);
 	}
 }
 
 static void hand_over(struct relay *relay)
 {
-	relay->batches[relay->turn++ % BATCHES] = relay->open;
+	struct batch *batch = &relay->batches[relay->turn++ % BATCHES];
+	relay->open.bytes = memcpy(batch->bytes, relay->stage, relay->open.size);
+	*batch = TAKE_AS(relay->open, (struct batch){});
 	sem_post(&relay->filled);
 	wait_for(&relay->vacant);
-	relay->open = (struct batch){.bytes = relay->batches[relay->turn % BATCHES].bytes};
 }
 
 struct error *relay_start(struct trace_writer *writer, struct relay **ret)
@@ -75,8 +107,7 @@ struct error *relay_start(struct trace_writer *writer, struct relay **ret)
 	if (errnum)
 		return error_os(errnum, "cannot start the writer's thread");
 	for (size_t i = 0; i < BATCHES; i++)
-		relay->batches[i].bytes = mem_resize(NULL, 1, BATCH_SIZE + LARGEST_ENTRY);
-	relay->open = relay->batches[0];
+		relay->batches[i].bytes = mem_resize(NULL, 1, BATCH_ROOM);
 	*ret = TAKE(relay);
 	return NULL;
 }
@@ -93,32 +124,44 @@ void relay_free(struct relay *relay)
 	free(relay);
 }
 
-static struct raw_frame *copy_frames(struct raw_frame *to, const struct raw_frame *from,
-				     size_t count)
+static void *append(struct relay *relay, size_t size)
 {
+	relay->open.size += size;
+	return (char *)relay->stage + relay->open.size - size;
+}
+
+static void append_frames(struct relay *relay, const struct raw_frame *frames, size_t count)
+{
+	struct raw_frame *copy = append(relay, count * sizeof(*frames));
 	for (size_t i = 0; i < count; i++)
-		to[i] = from[i];
-	return to + count;
+		copy[i] = frames[i];
 }
 
 void relay_add(struct relay *relay, const struct raw_sample *sample)
 {
-	struct entry *entry = (void *)(relay->open.bytes + relay->open.size);
-	struct raw_frame *frames = (void *)(entry + 1);
-	struct raw_frame *branches = copy_frames(frames, sample->frames, sample->frame_count);
-	char *end =
-		(char *)copy_frames(branches, sample->branches, (size_t)2 * sample->branch_count);
-	entry->sample = *sample;
-	entry->sample.frames = frames;
-	entry->sample.branches = branches;
+	struct entry *entry = append(relay, sizeof(*entry));
+	*entry = (struct entry){
+		.time_ns = sample->time_ns,
+		.period = sample->period,
+		.event = sample->event,
+		.cpu = sample->cpu,
+		.frame_count = sample->frame_count,
+		.branch_count = sample->branch_count,
+		.stack_end = (uint8_t)sample->stack_end,
+		.new_thread =
+			memcmp(&sample->thread, &relay->last_thread, sizeof(sample->thread)) != 0,
+	};
+	if (entry->new_thread)
+		*(struct trace_thread *)append(relay, sizeof(sample->thread)) = relay->last_thread =
+			sample->thread;
+	append_frames(relay, sample->frames, sample->frame_count);
+	append_frames(relay, sample->branches, (size_t)2 * sample->branch_count);
 	if (sample->text) {
 		size_t length = strnlen(sample->text, MAX_SAMPLE_TEXT - 1);
-		entry->sample.text = memcpy(end, sample->text, length);
-		end[length] = '\0';
-		end += roundup(length + 1, sizeof(uint64_t));
+		entry->text_size = (uint32_t)roundup(length + 1, sizeof(uint64_t));
+		char *text = memcpy(append(relay, entry->text_size), sample->text, length);
+		text[length] = '\0';
 	}
-	entry->size = (size_t)(end - (char *)entry);
-	relay->open.size += entry->size;
 	if (relay->open.size >= BATCH_SIZE)
 		hand_over(relay);
 }

@@ -192,7 +192,8 @@ static enum stack_end copy_chain(struct resolver *resolver, const struct stack_m
 	for (; *count < chain.length; ++*count) {
 		if (*count == most)
 			return STACK_TOO_DEEP;
-		bool is_return = *count && method->call_graph != CALL_GRAPH_LBR;
+		bool is_return =
+			*count && method->call_graph != CALL_GRAPH_LBR && !method->finished;
 		frames[*count] = frame_at(resolver, false, chain.addresses[*count] - is_return);
 		if (frames[*count].file == &unknown_code && !method->finished)
 			break;
@@ -253,7 +254,8 @@ static size_t walk(struct resolver *resolver, const struct stack_method *method,
 	size_t count = sample->mode != PERF_RECORD_MISC_USER;
 	struct chain kernel = chain_after(sample, (uint64_t)PERF_CONTEXT_KERNEL);
 	for (; count && count < MIN(kernel.length, method->most_frames); count++)
-		frames[count] = frame_at(resolver, true, kernel.addresses[count] - 1);
+		frames[count] =
+			frame_at(resolver, true, kernel.addresses[count] - !method->finished);
 	if (count && count < kernel.length) {
 		*end = STACK_TOO_DEEP;
 		return count;
