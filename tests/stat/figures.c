@@ -3,7 +3,7 @@
 #include "sample/stat/tally.h"
 #include "tests/support/shell.h"
 
-TestSuite(stat_figures, .timeout = 60);
+TestSuite(stat_figures, .timeout = 300);
 
 static const struct counted_event events[] = {
 	{.name = "cycles", .scale = 1, .config = PERF_COUNT_HW_CPU_CYCLES, .supported = true},

@@ -88,7 +88,7 @@ Test(stat_targets, a_cgroup_leaves_out_the_rest)
 	need_breakpoints();
 	const char *folder = until_test_end(
 		str_printf("$(findmnt -nft cgroup2 -o TARGET)/prec-stat-%d", getpid()));
-	if (shell("! findmnt -t cgroup -O perf_event && findmnt -t cgroup2 && mkdir %s", folder)
+	if (shell("! grep perf_event /proc/mounts && grep cgroup2 /proc/mounts && mkdir %s", folder)
 		    .status)
 		cr_skip_test("no cgroup can be made");
 	json_object *result = stat_json("-G %s -e " WATCH_A " -- sh -c \"" HITS
