@@ -16,7 +16,8 @@ struct builder {
 	struct hash_index index;
 	size_t indexed;
 	struct identity_set identities;
-	struct id_list place_labels, path;
+	uint32_t *place_labels;
+	struct id_list path;
 	struct landing *landings;
 };
 
@@ -38,7 +39,7 @@ static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t lab
 static uint32_t add_place(struct builder *builder, uint32_t parent, uint32_t place)
 {
 	const struct call_labels *labels = builder->labels;
-	uint32_t *label = &builder->place_labels.items[place];
+	uint32_t *label = &builder->place_labels[place];
 	if (*label == NO_ID)
 		*label = labels->place
 				 ? labels->place(labels->context, place)
@@ -96,7 +97,8 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct tall
 	struct builder builder = {profile, labels, tree,
 				  .landings =
 					  mem_alloc(profile->nodes.len, sizeof(struct landing))};
-	vec_pad_ids(&builder.place_labels, profile->places.len);
+	size_t labels_size = profile->places.len * sizeof(*builder.place_labels);
+	builder.place_labels = memset(mem_resize(NULL, labels_size, 1), 0xff, labels_size);
 	vec_push(&tree->nodes, (struct call_node){NO_ID, 0, NO_ID, NO_ID, NO_ID, {}, {}});
 	vec_reserve(&tree->leaves, tallies->len);
 	vec_for(tally, tallies) {
@@ -111,7 +113,7 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct tall
 	free(builder.index.slots);
 	free(builder.landings);
 	identity_set_free(&builder.identities);
-	vec_free(&builder.place_labels);
+	free(builder.place_labels);
 	vec_free(&builder.path);
 	return tree;
 }

@@ -110,6 +110,26 @@ static void drop_arguments(struct buffer *out, const char *name, size_t kept_dep
 		buffer_add_text(out, GAP);
 }
 
+// Of the name that ends the buffer and begins at `start`.
+static void drop_parameters(struct buffer *out, size_t start)
+{
+	char *name = buffer_string(out) + start, *close = strrchr(name, ')');
+	// After "(anonymous namespace)" or Go's "(*T)" the name goes on.
+	if (!close || close[1] == ':' || close[1] == '.')
+		return;
+	char *open = close;
+	for (size_t depth = 1; depth; depth = depth + (*open == ')') - (*open == '(')) {
+		if (open-- == name)
+			return;
+	}
+	if ((size_t)(close - open) <= GAP_WIDTH + 1)
+		return;
+	size_t tail = strlen(close);
+	char *end = mempcpy(open + 1, GAP, GAP_WIDTH);
+	memmove(end, close, tail);
+	out->len = (size_t)(end - out->items) + tail;
+}
+
 // The end of a qualified name says the most, so it gets the larger part.
 static void drop_middle(struct buffer *out, const char *name, size_t width, size_t most)
 {
@@ -142,6 +162,9 @@ size_t output_name(struct buffer *out, const char *name, size_t width)
 		drop_arguments(out, whole, depth);
 		taken = output_width(buffer_string(out) + start, out->len - start);
 	}
+	if (taken > width)
+		drop_parameters(out, start);
+	taken = output_width(buffer_string(out) + start, out->len - start);
 	if (taken <= width)
 		return taken;
 	AUTO_FREE char *bare = str_copy(out->items + start);

@@ -34,5 +34,5 @@ size_t output_width(const char *text, size_t length);
 #define ANY_WIDTH SIZE_MAX
 
 // Appends the name as text_add_printable() does, in at most `width` columns: template arguments go
-// first, the deepest before the others, and then the middle. Gives the columns taken.
+// first, the deepest before the others, then parameters, then the middle. Gives the columns taken.
 size_t output_name(struct buffer *out, const char *name, size_t width);

@@ -15,7 +15,7 @@ struct made_sample {
 	// name. FILE is a path (/made/app), or "kernel", "jit", "unknown" or "off-cpu".
 	const char *stack;
 	uint32_t count;	  // 1.
-	uint64_t period;  // 1000.
+	uint32_t period;  // 1000.
 	const char *comm; // "app".
 	uint32_t pid;	  // 10.
 	uint32_t tid;	  // The pid.

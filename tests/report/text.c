@@ -77,14 +77,15 @@ Test(report_text, long_names_lose_their_deepest_arguments_first)
 	cr_assert_str_eq(fitted(name, 50), "std::map<std::pair<...>, std::less<...> >::find");
 	cr_assert_str_eq(fitted(name, 30), "std::map<...>::find");
 	cr_assert_str_eq(fitted(name, 12), "std...::find");
+	cr_assert_str_eq(fitted("a::read(void (*)(int), long) const", 20), "a::read(...) const");
 	cr_assert_str_eq(fitted("<Vec<some::Item> as Drop>::drop", 25), "<Vec<...> as Drop>::drop");
 	cr_assert_str_eq(fitted("stream<character>::operator<<", 25), "stream<...>::operator<<");
 }
 
 Test(report_text, any_name_fits_any_width)
 {
-	static const char *const pieces[] = {"<", ">",	"a",	"::", "operator",
-					     " ", "名", "\xff", "\n", "->"};
+	static const char *const pieces[] = {"<", ">", "a",  "::",   "operator", "(",
+					     ")", " ", "名", "\xff", "\n",	 "->"};
 	uint64_t seed = 1;
 	for (int i = 0; i < 2000; i++) {
 		AUTO_BUFFER name = {};
