@@ -126,7 +126,7 @@ static void drop_parameters(struct buffer *out, size_t start)
 		return;
 	size_t tail = strlen(close);
 	char *end = mempcpy(open + 1, GAP, GAP_WIDTH);
-	memmove(end, close, tail);
+	memmove(end, close, tail + 1);
 	out->len = (size_t)(end - out->items) + tail;
 }
 
