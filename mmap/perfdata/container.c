@@ -210,15 +210,19 @@ static void add_run(struct container *container, int fd, const struct stat *stat
 			 .end = is_pipe ? STREAM_OPEN_END : (uint64_t)status->st_size});
 }
 
+// `status` becomes that of the file "data", which perf writes last.
 static struct error *add_directory(struct container *container, int fd, struct stat *status)
 {
 	for (char name[32] = "data";;) {
-		int part = file_open_regular(fd, name, 0, status);
+		struct stat found;
+		int part = file_open_regular(fd, name, 0, &found);
 		if (part < 0 && errno == ENOENT && container->runs.len)
 			return NULL;
 		if (part < 0)
 			return error_os(errno, "cannot open its file %s", name);
-		add_run(container, part, status, 0);
+		if (!container->runs.len)
+			*status = found;
+		add_run(container, part, &found, 0);
 		snprintf(name, sizeof(name), "data.%zu", container->runs.len - 1);
 	}
 }

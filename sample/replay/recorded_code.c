@@ -26,7 +26,7 @@ struct recorded_code {
 
 	bool same_host, other_host; // Neither, if the file does not say.
 	bool same_kernel, kernel_moved, lacks_kernel_id;
-	bool monotonic;
+	bool timed, monotonic;	// Without times, only build ids prove anything.
 	uint64_t clock_zero_ns; // Since 1970: when the samples' clock read 0, in this boot.
 	uint64_t kernel_base;	// For the mapping at hand.
 	char *module_name;
@@ -49,6 +49,7 @@ struct recorded_code *recorded_code_new(struct perf_reader *reader, binary_searc
 		.live = live_code_new(),
 		.same_host = same_host,
 		.other_host = recording->host && !same_host,
+		.timed = attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME,
 		.monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
 	};
 	code->live_finder = live_code_finder(code->live);
@@ -117,7 +118,9 @@ static bool changed_while_recording(const struct recorded_code *code,
 				    const struct process_record *map, const char *path)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = code->same_host ? file_open_regular(AT_FDCWD, path, 0, &status) : -1;
+	if (!code->same_host || !code->timed)
+		return false;
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, &status);
 	if (fd < 0 || timespec_ns(status.st_mtim) > code->recording->written_ns)
 		return false;
 	uint64_t modified_ns = timespec_ns(status.st_mtim), time_ns = mapped_at(code, map);
@@ -131,7 +134,8 @@ static void open_by_inode(const struct recorded_code *code, const struct process
 {
 	struct process_record untimed = *map;
 	untimed.time_ns = 0;
-	if (code->other_host || !map->inode || !code_file_open_at_path(file, &untimed))
+	if (code->other_host || !code->timed || !map->inode ||
+	    !code_file_open_at_path(file, &untimed))
 		return;
 	// A jitdump grows after it is mapped, and its times are of no use on another clock.
 	bool right = ends_with(file->path, ".dump")
@@ -203,7 +207,7 @@ static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_
 {
 	struct recorded_code *code = context;
 	const struct recording *recording = code->recording;
-	if (!code->same_host || !may_be_this_boot(code))
+	if (!code->same_host || !code->timed || !may_be_this_boot(code))
 		return;
 	if (still_runs(code, pid, born_ns)) {
 		code->live_finder.open_jit(code->live_finder.context, pid, born_ns, file);

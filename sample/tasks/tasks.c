@@ -416,6 +416,6 @@ void tasks_expire(struct tasks *tasks, uint64_t settled_ns, struct binary_list *
 		space_free(&tasks->kernel);
 	tasks->generation += changed;
 	// The time is taken after the change, so a pass that starts later cannot have missed it.
-	uint64_t now_ns = tasks->replays ? settled_ns - 1 : sample_clock_ns();
+	uint64_t now_ns = tasks->replays ? MIN(settled_ns - 1, INT64_MAX) : sample_clock_ns();
 	binaries_expire(tasks->binaries, now_ns, settled_ns, dead);
 }
