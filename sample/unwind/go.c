@@ -27,12 +27,11 @@ bool go_find_rule(const struct go_table *table, const struct arch *arch, uint64_
 		return false;
 	if (is_root(&frame, exact)) {
 		*rule = (struct rule){.kind = RULE_ROOT};
+	} else if (frame.switches_stack && frame.depth && !exact) {
+		// Its frame pointer still leads back to the goroutine.
+		*rule = (struct rule){.kind = RULE_RECORD, .inferred = true, .keeps_record = true};
 	} else if (frame.switches_stack) {
-		// Its frame pointer still leads back to the goroutine, if it has a frame at all.
-		bool has_record = frame.depth && !exact;
-		*rule = (struct rule){.kind = has_record ? RULE_RECORD : RULE_NONE,
-				      .inferred = true,
-				      .keeps_record = has_record};
+		*rule = (struct rule){.kind = RULE_OTHER_STACK};
 	} else {
 		*rule = arch->go_rule(frame.depth);
 		rule->keeps_record = rule_saves_record(rule);

@@ -9,9 +9,10 @@
 enum rule_kind {
 	RULE_NONE,
 	RULE_ROOT,
-	RULE_FROM_SP, // The CFA is `cfa` above the stack pointer,
-	RULE_FROM_FP, // or above the frame pointer.
-	RULE_GENERAL, // It takes a struct general_rule.
+	RULE_OTHER_STACK, // The caller is on a stack that was not copied.
+	RULE_FROM_SP,	  // The CFA is `cfa` above the stack pointer,
+	RULE_FROM_FP,	  // or above the frame pointer.
+	RULE_GENERAL,	  // It takes a struct general_rule.
 
 	// Nothing is proved for these.
 	RULE_RECORD,		  // The frame pointer should point at a frame record,

@@ -229,6 +229,8 @@ static enum step take_step(struct stepper *stepper, const struct rule *rule, uin
 		return step_by_offsets(stepper, rule, caller);
 	case RULE_GENERAL:
 		return step_generally(stepper, rule, caller);
+	case RULE_OTHER_STACK:
+		return off_copy(stepper, 0);
 	case RULE_RECORD:
 		return step_by_record(stepper, caller);
 	case RULE_RECORD_OR_FRAMELESS:

@@ -30,7 +30,6 @@ struct user_stack {
 	size_t chain_length;
 	bool chain_at_limit; // The kernel stopped at its depth limit.
 	bool chain_of_calls; // LBR: after the first come call instructions, not return addresses.
-	bool in_kernel;	     // The registers are those at the entry to the kernel.
 	pid_t pid;	     // Whose memory JIT code is read from; 0 if it is not running here.
 
 	// The mapping at an address when the sample was taken, or NULL. Good until the next call.

@@ -6,6 +6,7 @@
 #define MOST_STEPS_IN_FILE 4096
 #define MOST_STEPS_IN_MEMORY 160
 #define STEPS_TO_CONFIRM 64 // Once a prologue or an epilogue has suggested a rule.
+#define LONGEST_EPILOGUE 12
 #define MOST_PENDING 32
 #define MOST_TARGETS 256
 #define LARGEST_FRAME (1 << 28)
@@ -109,11 +110,30 @@ static void store_fp(struct path *path, int64_t offset)
 	}
 }
 
+// Hand-written code may save other registers before the frame pointer.
+static int32_t popped_before_return(struct code *code, uint64_t position)
+{
+	int32_t popped = 0;
+	for (int i = 0; i < LONGEST_EPILOGUE; i++) {
+		struct x86_instruction instruction = x86_decode(code, position);
+		position += instruction.length;
+		if (instruction.action == X86_RETURN)
+			return popped;
+		if (instruction.action == X86_ADD_SP && instruction.amount == 8)
+			popped += 8;
+		else if (instruction.action != X86_OTHER)
+			break;
+	}
+	return 0;
+}
+
 static void load_fp(struct search *search, struct path *path, struct value from)
 {
 	int64_t slot = from.offset;
 	if (is_first_fp(from)) {
-		search->proved = by_frame_pointer;
+		int32_t cfa = 16 + popped_before_return(search->code, path->position);
+		search->proved = (struct rule){
+			.kind = RULE_FROM_FP, .cfa = cfa, .return_slot = -8, .fp_slot = -cfa};
 	} else if (from.base != FIRST_SP) {
 		path->fp.base = UNKNOWN;
 	} else if (path->fp_saved && slot == path->fp_saved_at) {

@@ -70,12 +70,15 @@ FUNCTION(in_bare_pusher)
 	ret
 END(in_bare_pusher)
 
+// Its frame pointer does not lie next to its return address.
 FUNCTION(in_bare_framed)
+	push %rbx
 	push %rbp
 	mov %rsp, %rbp
 	and $-64, %rsp
 	call *%rdi
 	leave
+	pop %rbx
 	ret
 END(in_bare_framed)
 
