@@ -2,7 +2,8 @@
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
 BUILD ?= build
 PROGRAM ?= prec
 
@@ -25,7 +26,7 @@ CORE_SOURCES := $(call sources_in,base parse mmap sample report)
 CORE := $(BUILD)/libprec.a
 COMMAND_OBJECTS := $(call objects_of,$(call sources_in,cmd))
 
-.PHONY: all install uninstall clean deps demo
+.PHONY: all clean deps demo
 .DELETE_ON_ERROR:
 
 all: $(PROGRAM)
@@ -53,9 +54,9 @@ $(BUILD)/libraries-found: | $(filter deps,$(MAKECMDGOALS))
 
 include tests/tests.mk
 
-# `make deps demo` needs only the build's packages; any other call gets the tests' too.
-PACKAGES = $(BUILD_PACKAGES) $(if $(filter-out deps demo all install,$(MAKECMDGOALS)), \
-	$(TEST_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
+# What the build needs, and what the other goals of the same call do.
+PACKAGES = $(BUILD_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))) \
+	$(if $(filter test test-asan lint fuzz bench,$(MAKECMDGOALS)),$(TEST_PACKAGES))
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
 
 deps:
@@ -69,11 +70,7 @@ demo: $(PROGRAM) $(BUILD)/workloads/shares
 	./$(PROGRAM) -e cpu/cycles,period=100000/ -- $(BUILD)/workloads/shares
 	./$(PROGRAM) report --stdio --percent-limit 0.5
 
-install: $(PROGRAM)
-	install -D -m 755 $(PROGRAM) $(DESTDIR)$(PREFIX)/bin/prec
-
-uninstall:
-	rm -f $(DESTDIR)$(PREFIX)/bin/prec
+include install.mk
 
 clean:
 	rm -rf $(BUILD) $(PROGRAM)

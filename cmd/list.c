@@ -2,9 +2,13 @@
 #include "cmd/commands.h"
 #include "sample/probe.h"
 
+enum {
+	KEY_RAW_DUMP = 0x100,
+};
+
 struct options {
 	VEC(char *) patterns;
-	bool json;
+	void (*print)(FILE *out, const struct listing *listing);
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -15,7 +19,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		vec_push(&options->patterns, argument);
 		return 0;
 	case 'j':
-		options->json = true;
+		options->print = listing_print_json;
+		return 0;
+	case KEY_RAW_DUMP:
+		options->print = listing_print_names;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -26,6 +33,7 @@ static const struct argp argp = {
 	.options =
 		(const struct argp_option[]){
 			{"json", 'j', NULL, 0, "Print the events and the PMUs' terms as JSON", 0},
+			{"raw-dump", KEY_RAW_DUMP, NULL, 0, "Print only the names, one a line", 0},
 			{},
 		},
 	.parser = parse_option,
@@ -43,12 +51,13 @@ static const struct argp argp = {
 
 int command_list(int argc, char **argv)
 {
-	struct options options = {};
+	struct options options = {.print = listing_print};
 	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &options);
 	CLEANUP(listing_free) struct listing listing = {};
 	listing_build(&listing, options.patterns.items, options.patterns.len, &cli_notices);
 	vec_free(&options.patterns);
-	probe_listing(&listing);
-	(options.json ? listing_print_json : listing_print)(stdout, &listing);
+	if (options.print != listing_print_names)
+		probe_listing(&listing);
+	options.print(stdout, &listing);
 	return cli_finish_output();
 }

@@ -3,6 +3,7 @@
 TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux procps
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
+TEST_PACKAGES += man-db dpkg-dev zsh fish
 PACKAGES_lint := clang-format clang-tidy
 PACKAGES_bench := python3 python3-dbg redis-server tmux \
 	$(if $(wildcard /etc/lsb-release),linux-tools-generic,linux-perf)

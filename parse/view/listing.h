@@ -55,3 +55,4 @@ void listing_free(struct listing *listing);
 
 void listing_print(FILE *out, const struct listing *listing);
 void listing_print_json(FILE *out, const struct listing *listing);
+void listing_print_names(FILE *out, const struct listing *listing);

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "parse/attr.h"
 #include "parse/builtin_terms.h"
 #include "parse/view/listing.h"
@@ -199,4 +200,18 @@ void listing_print_json(FILE *out, const struct listing *listing)
 		}
 	}
 	output_json(out, root);
+}
+
+void listing_print_names(FILE *out, const struct listing *listing)
+{
+	AUTO_BUFFER text = {};
+	vec_for(listed, &listing->events) {
+		const char *names[] = {listed->name, listed->other_name};
+		for (size_t i = 0;
+		     i < ARRAY_LEN(names) && names[i] && listed->kind != LISTED_METRIC; i++) {
+			text_add_printable(&text, names[i]);
+			buffer_add_char(&text, '\n');
+		}
+	}
+	fputs(buffer_string(&text), out);
 }

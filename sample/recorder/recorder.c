@@ -8,11 +8,13 @@
 #include "sample/tasks/live_code.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
 
 #define TICK_NS (100 * NS_PER_MS)
+#define DESCRIPTORS_AHEAD 900
 // Shared out among the CPUs, within the two bounds.
 #define ALL_QUEUES (16 << 20)
 #define SMALLEST_QUEUE (512 << 10)
@@ -210,6 +212,10 @@ static void begin_sampling(struct recorder *recorder)
 
 struct error *recorder_start(struct recorder *recorder)
 {
+	// Once there is a second thread, growing the table of descriptors stalls for milliseconds.
+	int lowest_free = dup(STDERR_FILENO);
+	close(fcntl(lowest_free, F_DUPFD, lowest_free + DESCRIPTORS_AHEAD));
+	close(lowest_free);
 	TRY(collector_start(recorder->collector));
 	recorder->running = true;
 	ask_for_prompt_wakeups();

@@ -146,7 +146,7 @@ Test(attach, a_cgroup)
 {
 	need_root();
 	const char *find =
-		"root=$(findmnt -nfo TARGET -t cgroup -O perf_event || findmnt -nfo TARGET -t cgroup2); group=prec-test-$PPID; ";
+		"root=$({ findmnt -nlo TARGET -t cgroup -O perf_event; findmnt -nlo TARGET -t cgroup2; } | head -n 1); group=prec-test-$PPID; ";
 	if (shell("%s test -n \"$root\" && mkdir $root/$group && rmdir $root/$group", find).status)
 		cr_skip_test("cannot make a cgroup");
 	shell_ok(

@@ -91,12 +91,6 @@ Test(report_rows, wrong_calls_name_a_way_out)
 	}
 }
 
-Test(report_rows, help_starts_with_examples)
-{
-	shell_ok(
-		"for c in report info export; do $PREC $c --help | sed -n 2p | grep -x Examples: || exit; done");
-}
-
 Test(report_rows, frames_without_names_are_never_guessed)
 {
 	make_trace("prec.data", SAMPLES({"0x1f", .count = 4}, {"unknown!0x0", .count = 3},

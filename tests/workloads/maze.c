@@ -11,13 +11,13 @@
 	X(side, other, a##2)     \
 	X(side, other, a##3)     \
 	X(side, other, a##4) X(side, other, a##5) X(side, other, a##6) X(side, other, a##7)
-#define ALL(X, side, other)                                                        \
-	EIGHT(X, side, other, 0)                                                   \
-	EIGHT(X, side, other, 1)                                                   \
-	EIGHT(X, side, other, 2)                                                   \
-	EIGHT(X, side, other, 3)                                                   \
-	EIGHT(X, side, other, 4) EIGHT(X, side, other, 5) EIGHT(X, side, other, 6) \
-		EIGHT(X, side, other, 7)
+#define ALL(X, side, other)      \
+	EIGHT(X, side, other, 0) \
+	EIGHT(X, side, other, 1) \
+	EIGHT(X, side, other, 2) \
+	EIGHT(X, side, other, 3) \
+	EIGHT(X, side, other, 4) \
+	EIGHT(X, side, other, 5) EIGHT(X, side, other, 6) EIGHT(X, side, other, 7)
 
 typedef void room(int depth);
 extern room *const left[ROOMS], *const right[ROOMS];
