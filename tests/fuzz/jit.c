@@ -22,7 +22,7 @@ static void look_up(struct jit_names *names, uint64_t time_ns)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const uint32_t dump_header[10] = {0x4a695444, 1, 40};
-	char folder[] = "/tmp/prec-fuzz-XXXXXX";
+	char folder[] = "/dev/shm/prec-fuzz-XXXXXX";
 	if (!size || !mkdtemp(folder))
 		return 0;
 	AUTO_CLOSE int folder_fd = open(folder, O_PATH);
