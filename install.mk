@@ -7,7 +7,7 @@ COMMANDS := $(shell sed -n 's/^\tX.\([a-z]*\),.*/\1/p' cmd/commands.h)
 MANUALS := prec.1 $(COMMANDS:%=prec-%.1)
 SHARE = $(DESTDIR)$(PREFIX)/share
 # Each as its source and its place under share/.
-COMPLETIONS := prec.bash:bash-completion/completions/prec prec.fish:fish/vendor_completions.d/prec.fish \
+COMPLETIONS = prec.bash:bash-completion/completions/prec prec.fish:fish/vendor_completions.d/prec.fish \
 	prec.zsh:zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_prec
 
 .PHONY: install uninstall deb dist
@@ -18,7 +18,7 @@ $(BUILD)/man/prec%1: $(PROGRAM) docs/man.awk
 	ARGP_HELP_FMT=rmargin=10000,no-dup-args-note $(abspath $(PROGRAM)) $(subst -,,$(*:.=)) --help | \
 		awk -v page=prec$(*:.=) -v version=$(VERSION) -f docs/man.awk cmd/commands.h - > $@
 
-install: $(PROGRAM) $(MANUALS:%=$(BUILD)/man/%)
+define INSTALL_FILES
 	install -D -m 755 $(PROGRAM) $(DESTDIR)$(PREFIX)/bin/prec
 	install -D -m 644 -t $(SHARE)/man/man1 $(filter %.1,$^)
 	install -D -m 644 -t $(SHARE)/doc/prec README.md CHANGELOG.md LICENSE
@@ -26,6 +26,10 @@ install: $(PROGRAM) $(MANUALS:%=$(BUILD)/man/%)
 	for pair in $(COMPLETIONS); do \
 		install -D -m 644 cmd/completion/$${pair%:*} $(SHARE)/$${pair#*:} || exit; \
 	done
+endef
+
+install: $(PROGRAM) $(MANUALS:%=$(BUILD)/man/%)
+	$(INSTALL_FILES)
 
 uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/bin/prec $(MANUALS:%=$(SHARE)/man/man1/%)
@@ -50,10 +54,12 @@ endef
 STAGE = $(abspath $(BUILD))/deb
 
 # dpkg-shlibdeps wants a source package's control file, and takes an empty one.
+deb: override DESTDIR = $(STAGE)/debian/prec
+deb: override PREFIX = /usr
 deb: export DEBIAN_CONTROL := $(DEBIAN_CONTROL)
 deb: $(PROGRAM) $(MANUALS:%=$(BUILD)/man/%)
 	rm -rf $(STAGE)
-	umask 022 && $(MAKE) install DESTDIR=$(STAGE)/debian/prec PREFIX=/usr
+	$(INSTALL_FILES)
 	cd $(STAGE)/debian/prec && install -d -m 755 DEBIAN && strip usr/bin/prec && \
 		gzip -9n usr/share/man/man1/* && mv usr/share/doc/prec/LICENSE usr/share/doc/prec/copyright
 	cd $(STAGE) && touch debian/control && \
