@@ -161,7 +161,7 @@ static void move_on(struct model *model, struct raw_sample *sample)
 		sample->thread =
 			(struct trace_thread){.pid = thread / 3 * 0x13000000, .tid = ~thread};
 		snprintf(sample->thread.comm, COMM_SIZE, "%.*s", (int)below(model, COMM_SIZE),
-			 "a long thread name");
+			 "a thread's name");
 	}
 	sample->stack_end = below(model, 8) ? STACK_WHOLE : below(model, STACK_ENDS);
 	uint32_t depth = 1 + below(model, model->shape.depth);

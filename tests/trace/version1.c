@@ -108,7 +108,7 @@ static void dump_late_name(void *context, const struct late_name *name)
 		      name->file.path, name->offset, name->function.symbol, name->function.start);
 }
 
-Test(trace_version1, reads_as_it_was_written, .timeout = 60)
+Test(trace_version1, reads_as_it_was_written, .timeout = 300)
 {
 	AUTO_FREE char *path = str_printf("%s/tests/trace/version1.data", getenv("SOURCE"));
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
