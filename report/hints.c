@@ -71,7 +71,8 @@ static const char *jit_advice(const struct process_runtimes *known, uint32_t pid
 static char *file_advice(const struct profile_file *file, bool lines)
 {
 	if (file_is_kernel(file))
-		return str_copy("record as root, with kernel.kptr_restrict below 2");
+		return str_copy(
+			"record as root, with kernel.kptr_restrict below 2; read a perf.data file on its own kernel");
 	if (file->kind == CODE_VDSO)
 		return str_copy("the kernel publishes no names for its inner functions");
 	if (file->status != SOURCE_FOUND)

@@ -91,6 +91,7 @@ static void *run(void *argument)
 static void hand_over(struct relay *relay)
 {
 	struct batch *batch = &relay->batches[relay->turn++ % BATCHES];
+	batch->bytes = batch->bytes ?: mem_resize(NULL, 1, BATCH_ROOM);
 	relay->open.bytes = memcpy(batch->bytes, relay->stage, relay->open.size);
 	*batch = TAKE_AS(relay->open, (struct batch){});
 	sem_post(&relay->filled);
@@ -106,8 +107,6 @@ struct error *relay_start(struct trace_writer *writer, struct relay **ret)
 	int errnum = pthread_create(&relay->thread, NULL, run, relay);
 	if (errnum)
 		return error_os(errnum, "cannot start the writer's thread");
-	for (size_t i = 0; i < BATCHES; i++)
-		relay->batches[i].bytes = mem_resize(NULL, 1, BATCH_ROOM);
 	*ret = TAKE(relay);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "sample/replay/replay.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "sample/fields.h"
 #include "sample/replay/description.h"
@@ -164,17 +165,47 @@ static void take_sample(void *context, uint32_t event, struct kernel_sample *sam
 		relay_add(replay->relay, &resolved);
 }
 
+static bool is_ours(const struct tracepoint_format *format)
+{
+	AUTO_FREE char *folder = NULL;
+	if (strchr(format->name, '/') || failed(tracefs_events_folder(&folder)))
+		return false;
+	AUTO_FREE char *path = str_printf("%s/%s/%s/format", folder, format->system,
+					  format->name + strlen(format->system) + 1);
+	AUTO_BUFFER own = {};
+	return !failed(file_read(path, strlen(format->text), &own)) &&
+	       !strcmp(own.items, format->text);
+}
+
+// After three lines of heading come the fields and blank lines.
+static size_t size_of_fields(const char *format)
+{
+	const char *line = format;
+	for (size_t number = 0;
+	     *line && (number < 3 || *line == '\n' || starts_with(line, "\tfield:")); number++) {
+		line = strchrnul(line, '\n');
+		line += *line == '\n';
+	}
+	return (size_t)(line - format);
+}
+
+// The end of a format is a small program, and a damaged one crashes libtraceevent. So it is run
+// only if this kernel has the same; else the fields are just listed.
+static bool learn_format(struct replay *replay, const struct tracepoint_format *format)
+{
+	if (!format || !*format->text)
+		return false;
+	size_t size = is_ours(format) ? strlen(format->text) : size_of_fields(format->text);
+	replay->fields = replay->fields ?: field_printer_new();
+	return !failed(field_printer_add(replay->fields, format->system, format->text, size));
+}
+
 static void learn_fields(struct replay *replay, const struct notices *notices)
 {
 	for (size_t i = 0; i < replay->description.info.event_count; i++) {
 		struct trace_event *event = &replay->description.events[i];
-		if (!(event->flags & EVENT_TEXT))
-			continue;
-		const struct tracepoint_format *format =
-			recording_tracepoint(replay->recording, event->config);
-		replay->fields = replay->fields ?: field_printer_new();
-		if (format && !failed(field_printer_add(replay->fields, format->system,
-							format->text, strlen(format->text))))
+		if (!(event->flags & EVENT_TEXT) ||
+		    learn_format(replay, recording_tracepoint(replay->recording, event->config)))
 			continue;
 		notice(notices, "the fields of '%s' are left out: the file does not describe them",
 		       event->name);

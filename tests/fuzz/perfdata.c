@@ -1,5 +1,5 @@
-// Any bytes as a perf.data file, replayed into a trace. No binary is found, so that a run depends
-// on its input alone.
+// Any bytes as a perf.data file, replayed into a trace. Searches by build id find nothing, and no
+// frame is named.
 #include "base/file.h"
 #include "sample/replay/replay.h"
 

@@ -228,6 +228,16 @@ Test(perfdata_made_up, what_cannot_be_read_is_refused_with_the_reason)
 	cr_assert_str_eq(shell_ok("find . -name 'prec.data*'").out, "");
 }
 
+Test(perfdata_made_up, a_damaged_print_format_is_not_run)
+{
+	const char *report =
+		shell_ok(
+			"sed 's/0x00000010 |/0x000000\\/0 |/; s/REC->old_pid/REC->old_p(d/' "
+			"$SOURCE/tests/fuzz/perfdata.seeds/tracepoints | $PREC report --stdio --sort trace -i -")
+			.out;
+	assert_contains(report, "filename=/bin/true pid=");
+}
+
 Test(perfdata_made_up, convert_leaves_its_input_alone)
 {
 	start_usual();
