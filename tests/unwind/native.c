@@ -111,7 +111,7 @@ Test(unwind_native, deep_recursion_and_a_large_frame_are_whole)
 Test(unwind_native, past_the_copy_the_stack_is_marked_and_a_flag_named)
 {
 	record("gcc -O2 -fomit-frame-pointer", "huge");
-	assert_paths(FEW, "[truncated];in_huge;" INNER);
+	assert_paths(FEW, "[truncated];in_huge;" INNER, "?" MAIN "in_huge");
 	cr_assert_gt(json_number(shell_json("$PREC report --json"), "/truncated"), 20);
 	shell_ok(RECORD "--call-graph dwarf,8192 -- ./shapes 25 large");
 	assert_contains(shell_ok("$PREC report --stdio 2>&1").out, "--call-graph dwarf,");
@@ -153,7 +153,7 @@ Test(unwind_native, chains_show_no_garbage_without_frame_pointers)
 {
 	build_shapes("gcc -O2 -fomit-frame-pointer");
 	shell_ok(RECORD "--call-graph fp -- ./shapes 60 large");
-	assert_paths(3, "[truncated];in_large;" INNER);
+	assert_paths(3, "[truncated];in_large;" INNER, "?" MAIN "in_large");
 	assert_contains(shell_ok("$PREC report --stdio 2>&1").out, "-g");
 }
 #endif
@@ -169,9 +169,10 @@ Test(unwind_native, terms_of_an_event)
 	record_event("call-graph=dwarf", "large");
 	assert_paths(FEW, MAIN "in_large;" INNER);
 	record_event("call-graph=dwarf,stack-size=8192", "large");
-	assert_paths(3, "[truncated];in_large;" INNER);
+	assert_paths(3, "[truncated];in_large;" INNER, "?" MAIN "in_large");
 	record_event("call-graph=dwarf,max-stack=3", "plain");
-	assert_paths(5, "[truncated];in_plain;" INNER, "?[truncated];main;in_plain;in_inner");
+	assert_paths(5, "[truncated];in_plain;" INNER, "?[truncated];main;in_plain;in_inner",
+		     "?[truncated];*;main;in_plain");
 	shell_ok("$PREC -q -g -e cpu-clock/call-graph=no/u -- ./shapes 50 plain");
 	assert_contains(folded_stacks(), "shapes;in_leaf ");
 
