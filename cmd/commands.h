@@ -10,6 +10,7 @@
 	X(explain, "show what an event string means") \
 	X(report, "show where the samples fell") \
 	X(diff, "compare two recordings") \
+	X(script, "print each sample, as perf script does") \
 	X(export, "write a profile in the format of another tool") \
 	X(convert, "store a perf.data file as a trace") \
 	X(info, "describe a trace") \
