@@ -32,3 +32,15 @@ uint32_t export_choose_event(const struct profile *profile, const struct notices
 		       profile->events.items[event].about.name);
 	return event;
 }
+
+uint64_t export_real_start_ns(const struct profile *profile)
+{
+	// Merged traces need not share a clock.
+	if (profile->traces.len != 1 || !profile->samples.len ||
+	    profile_has_flag(profile, EVENT_UNTIMED))
+		return 0;
+	const struct trace_info *info = profile->traces.items[0].info;
+	if (!info->start_real_ns)
+		return 0;
+	return info->start_real_ns + profile->samples.items[0].time_ns - info->start_ns;
+}

@@ -16,6 +16,9 @@ struct export_format {
 // clang-format off
 #define EXPORT_FORMATS(X) \
 	X(folded) \
+	X(pprof) \
+	X(speedscope) \
+	X(firefox) \
 	X(perf) \
 	/* end */
 // clang-format on
@@ -30,3 +33,6 @@ MUST_USE struct error *export_format_find(const char *name, const struct export_
 
 // For a view that holds one event: profile_main_event(), with a notice if others are left out.
 uint32_t export_choose_event(const struct profile *profile, const struct notices *notices);
+
+// When the first of the profile's `samples` was taken, since 1970; 0 if that is not known.
+uint64_t export_real_start_ns(const struct profile *profile);
