@@ -117,7 +117,7 @@ static bool add_feature(struct buffer *out, const struct perf_writer *writer,
 	const char *texts[] = {
 		[FEATURE_HOST] = info->host,
 		[FEATURE_KERNEL] = info->kernel,
-		[FEATURE_VERSION] = EXPORTED_BY_PREC PREC_VERSION,
+		[FEATURE_VERSION] = (EXPORTED_BY_PREC PREC_VERSION),
 		[FEATURE_ARCH] = info->arch,
 		[FEATURE_CPU_MODEL] = info->cpu_model,
 		[FEATURE_COMMAND] = info->command,
