@@ -1,7 +1,5 @@
 #include "report/export/tracks.h"
 
-#include "report/intern.h"
-
 static int heaviest_first(const void *left, const void *right)
 {
 	const struct track *a = left, *b = right;
@@ -11,17 +9,18 @@ static int heaviest_first(const void *left, const void *right)
 struct tracks tracks_of_event(const struct profile *profile, uint32_t event)
 {
 	struct tracks tracks = {};
-	AUTO_FREE_VEC struct id_list positions = {};
-	vec_pad_ids(&positions, profile->threads.len);
+	vec_reserve(&tracks, 1);
+	// Plus one.
+	AUTO_FREE size_t *positions = mem_alloc(profile->threads.len, sizeof(*positions));
 	vec_for(sample, &profile->samples) {
 		if (sample->event != event)
 			continue;
 		uint32_t thread = sample_tally(profile, sample)->thread;
-		if (positions.items[thread] == NO_ID) {
-			positions.items[thread] = (uint32_t)tracks.len;
+		if (!positions[thread]) {
 			vec_push(&tracks, (struct track){.thread = thread});
+			positions[thread] = tracks.len;
 		}
-		struct track *track = &tracks.items[positions.items[thread]];
+		struct track *track = &tracks.items[positions[thread] - 1];
 		track->period += sample->period;
 		vec_push(&track->samples, sample);
 	}

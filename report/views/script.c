@@ -175,8 +175,7 @@ static void format_frame(struct buffer *out, const struct profile *profile, uint
 
 static inline void print_piece(struct printer *printer, struct piece piece)
 {
-	if (piece.size)
-		buffer_add(&printer->out, printer->texts.items + piece.start, piece.size);
+	buffer_add(&printer->out, printer->texts.items + piece.start, piece.size);
 }
 
 static void print_thread(struct printer *printer, const struct event_layout *layout,
@@ -333,6 +332,7 @@ void script_print(const struct profile *profile, const struct script_options *op
 	struct printer printer = {
 		profile, options,
 		.events = mem_alloc(profile->events.len, sizeof(struct event_layout))};
+	vec_reserve(&printer.texts, 1);
 	size_t name_width = 0;
 	vec_for(event, &profile->events)
 		name_width = MAX(name_width, event->selected ? strlen(event->about.name) : 0);

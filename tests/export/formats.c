@@ -159,3 +159,34 @@ Test(export, speedscope_itself_loads_it)
 			.out;
 	assert_contains(page, "app 10/10");
 }
+
+Test(export, the_firefox_profiler_itself_loads_it)
+{
+	if (!getenv("PROFILER_CLI"))
+		cr_skip_test(
+			"PROFILER_CLI does not name the program of @firefox-devtools/profiler-cli");
+	make_threads();
+	const char *tree =
+		shell_ok("$PREC export --format firefox -o p.json && "
+			 "$PROFILER_CLI load p.json && $PROFILER_CLI thread select t-0 && "
+			 "$PROFILER_CLI thread samples-top-down; $PROFILER_CLI stop")
+			.out;
+	assert_contains(tree, "app!main [total: 100.0%, self: 12.5%]");
+	assert_contains(tree, "app!read [total: 62.5%, self: 62.5%]");
+}
+
+Test(export, the_deepest_stacks_are_whole)
+{
+	AUTO_BUFFER stack = {};
+	for (int i = 0; i < MAX_STACK_FRAMES; i++)
+		buffer_printf(&stack, "%sf%d", i ? "|" : "", i % 3);
+	make_trace("prec.data", SAMPLES({buffer_string(&stack), .count = 2}));
+	cr_assert_eq(json_length(shell_json("$PREC export --format speedscope"),
+				 "/profiles/0/samples/0"),
+		     MAX_STACK_FRAMES);
+	assert_near(json_number(shell_json("$PREC export --format firefox"),
+				"/threads/0/stackTable/length"),
+		    MAX_STACK_FRAMES, 0);
+	assert_near(strtod(shell_ok("$PREC script | grep -c /made/app").out, NULL),
+		    2 * MAX_STACK_FRAMES, 0);
+}
