@@ -10,7 +10,8 @@ PROGRAM ?= prec
 # Each library as its header and the Debian package that holds it.
 LIBRARIES := libelf.h:libelf-dev elfutils/libdw.h:libdw-dev zstd.h:libzstd-dev \
 	json-c/json.h:libjson-c-dev zlib.h:zlib1g-dev lzma.h:liblzma-dev libiberty/demangle.h:libiberty-dev \
-	traceevent/event-parse.h:libtraceevent-dev perfmon/pfmlib.h:libpfm4-dev
+	traceevent/event-parse.h:libtraceevent-dev perfmon/pfmlib.h:libpfm4-dev \
+	capstone/capstone.h:libcapstone-dev ncursesw/curses.h:libncurses-dev
 BUILD_PACKAGES := gcc make libc6-dev $(foreach l,$(LIBRARIES),$(lastword $(subst :, ,$(l))))
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2

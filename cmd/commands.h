@@ -11,6 +11,7 @@
 	X(report, "show where the samples fell") \
 	X(diff, "compare two recordings") \
 	X(script, "print each sample, as perf script does") \
+	X(annotate, "show the hot lines and instructions of a function") \
 	X(export, "write a profile in the format of another tool") \
 	X(convert, "store a perf.data file as a trace") \
 	X(info, "describe a trace") \
