@@ -43,6 +43,9 @@ $(BUILD)/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
+# The assembler embeds these, so the compiler does not list them.
+$(BUILD)/report/flame/page.o: $(wildcard report/flame/page/*)
+
 # With `make -j deps demo`, nothing may compile before the packages are in.
 $(BUILD)/libraries-found: | $(filter deps,$(MAKECMDGOALS))
 	@command -v $(firstword $(CC)) >/dev/null || missing=" gcc"; \

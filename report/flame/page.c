@@ -1,0 +1,341 @@
+// The page: the files of page/ around the profile, which page/data.js reads back.
+//
+// It holds each event's call tree with a node for each source line, and the samples by slice of
+// time. The browser merges nodes into frames, and only as far as it draws them.
+#include "report/flame/flame.h"
+#include "report/intern.h"
+#include "report/json.h"
+
+#define MOST_SLICES 1000
+
+// The Makefile makes this object depend on the files.
+#define EMBED(name, file)                                                        \
+	__asm__(".pushsection .rodata\n" #name ":\n"                             \
+		".incbin \"report/flame/page/" file "\"\n.byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(flame_html, "page.html");
+EMBED(flame_css, "page.css");
+EMBED(flame_data_js, "data.js");
+EMBED(flame_frames_js, "frames.js");
+EMBED(flame_graph_js, "graph.js");
+EMBED(flame_timeline_js, "timeline.js");
+EMBED(flame_page_js, "page.js");
+
+// In the low bits of a cell's first number: what follows it.
+enum cell_flag {
+	CELL_THREAD = 1,  // Else it is the last cell's.
+	CELL_SAMPLES = 2, // Else there is one.
+	CELL_PERIOD = 4,  // Else each sample has the tree's usual period.
+	CELL_FLAGS = 8,
+};
+
+// These two have no padding.
+struct site {
+	uint32_t function, path, line;
+};
+
+struct cell_key {
+	uint32_t node, thread;
+};
+
+DEFINE_SET(site_set, struct site)
+DEFINE_TABLE(cell_table, struct cell_key, struct weight)
+
+struct page {
+	struct flame *flame;
+	FILE *file;
+	struct buffer out;
+	struct string_pool strings; // The first is "".
+	struct site_set sites;
+	uint64_t start_ns, slice_ns, slices;
+
+	// Of the tree at hand.
+	enum side side;
+	struct id_list thread_sites;
+	struct cell_table cells; // The samples of one slice.
+	struct buffer bytes;
+	uint64_t usual_period;
+	uint32_t last_thread;
+};
+
+static void put_printable(struct page *page, const char *key, const char *text)
+{
+	page->bytes.len = 0;
+	text_add_printable(&page->bytes, text);
+	json_put_string(&page->out, key, buffer_string(&page->bytes));
+	page->bytes.len = 0;
+}
+
+// Writes the gathered bytes as base64, and empties them.
+static void put_bytes(struct page *page, const char *key)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	size_t size = page->bytes.len;
+	buffer_add_uint(&page->bytes, 0, 2);
+	const uint8_t *from = (const uint8_t *)page->bytes.items;
+	json_open(&page->out, key, '"');
+	char *to = vec_extend(&page->out, (size + 2) / 3 * 4);
+	for (size_t at = 0; at < size; at += 3) {
+		int bits = from[at] << 16 | from[at + 1] << 8 | from[at + 2];
+		for (int shift = 18; shift >= 0; shift -= 6)
+			*to++ = digits[bits >> shift & 63];
+	}
+	page->out.len -= (3 - size % 3) % 3;
+	json_close(&page->out, '"');
+	json_spill(&page->out, page->file);
+	page->bytes.len = 0;
+}
+
+static uint32_t label_thread(void *context, const struct tally *tally)
+{
+	struct page *page = context;
+	uint32_t *site = &page->thread_sites.items[tally->thread];
+	if (*site == NO_ID)
+		*site = site_set_intern(
+			&page->sites,
+			(struct site){flame_thread_function(page->flame, page->side, tally->thread),
+				      0, 0});
+	return *site;
+}
+
+static uint32_t label_place(void *context, uint32_t id)
+{
+	struct page *page = context;
+	const struct place *place = &page->flame->profiles[page->side]->places.items[id];
+	struct site site = {flame_place_function(page->flame, page->side, id),
+			    string_pool_intern(&page->strings, place->path ?: ""), place->line};
+	return site_set_intern(&page->sites, site);
+}
+
+static void add_to_slice(struct page *page, uint32_t node, uint32_t thread, struct weight weight)
+{
+	weight_add(&cell_table_add(&page->cells, (struct cell_key){node, thread}, NULL)->value,
+		   weight);
+}
+
+static void end_slice(struct page *page)
+{
+	buffer_add_varint(&page->bytes, page->cells.len);
+	vec_for(cell, &page->cells) {
+		struct weight weight = cell->value;
+		unsigned flags =
+			(cell->key.thread != page->last_thread ? CELL_THREAD : 0U) |
+			(weight.samples != 1 ? CELL_SAMPLES : 0U) |
+			(weight.period != weight.samples * page->usual_period ? CELL_PERIOD : 0U);
+		buffer_add_varint(&page->bytes, (uint64_t)cell->key.node * CELL_FLAGS + flags);
+		if (flags & CELL_THREAD)
+			buffer_add_varint(&page->bytes, page->last_thread = cell->key.thread);
+		if (flags & CELL_SAMPLES)
+			buffer_add_varint(&page->bytes, weight.samples);
+		if (flags & CELL_PERIOD)
+			buffer_add_varint(&page->bytes, weight.period);
+	}
+	cell_table_clear(&page->cells);
+}
+
+// `cells` has the key of each of the event's tallies. Gives the number of slices.
+static uint64_t add_timed_cells(struct page *page, uint32_t event, const struct cell_key *cells)
+{
+	uint64_t slice = 0;
+	vec_for(sample, &page->flame->profiles[SIDE_NEW]->samples) {
+		if (sample->event != event)
+			continue;
+		for (; sample->time_ns - page->start_ns - slice * page->slice_ns >= page->slice_ns;
+		     slice++)
+			end_slice(page);
+		add_to_slice(page, cells[sample->tally].node, cells[sample->tally].thread,
+			     (struct weight){1, sample->period});
+	}
+	for (; slice < page->slices; slice++)
+		end_slice(page);
+	return slice;
+}
+
+static void put_cells(struct page *page, uint32_t id, const struct call_tree *tree, uint32_t root)
+{
+	const struct profile_event *event = &page->flame->profiles[page->side]->events.items[id];
+	AUTO_FREE struct cell_key *cells = mem_alloc(event->tallies.len + 1, sizeof(*cells));
+	for (size_t i = 0; i < event->tallies.len; i++)
+		cells[i] = (struct cell_key){tree->leaves.items[i] - root,
+					     event->tallies.items[i].thread};
+	page->usual_period = event->total.period / MAX(event->total.samples, 1);
+	page->last_thread = 0;
+	uint64_t slices = 1;
+	if (page->side == SIDE_NEW && !(event->about.flags & EVENT_UNTIMED)) {
+		slices = add_timed_cells(page, id, cells);
+	} else {
+		for (size_t i = 0; i < event->tallies.len; i++)
+			add_to_slice(page, cells[i].node, cells[i].thread,
+				     event->tallies.items[i].weight);
+		end_slice(page);
+		cell_table_free(&page->cells); // Too large to clear for each slice.
+	}
+	json_put_count(&page->out, "slices", slices);
+	json_put_count(&page->out, "usualPeriod", page->usual_period);
+	put_bytes(page, "cells");
+}
+
+static void put_tree(struct page *page, enum side side, uint32_t event)
+{
+	const struct profile *profile = page->flame->profiles[side];
+	page->side = side;
+	page->thread_sites.len = 0;
+	vec_pad_ids(&page->thread_sites, profile->threads.len);
+	AUTO(call_tree) *tree =
+		call_tree_new(profile, &profile->events.items[event].tallies,
+			      &(struct call_labels){label_thread, label_place, page});
+	uint32_t root = flame_root(page->flame, tree);
+	json_open(&page->out, NULL, '{');
+	json_put_count(&page->out, "nodeCount", tree->nodes.len - root);
+	for (uint32_t id = root + 1; id < tree->nodes.len; id++) {
+		buffer_add_varint(&page->bytes, id - tree->nodes.items[id].parent);
+		buffer_add_varint(&page->bytes, tree->nodes.items[id].label);
+	}
+	put_bytes(page, "nodes");
+	put_cells(page, event, tree, root);
+	json_close(&page->out, '}');
+}
+
+// Slices are 1, 2 or 5 times a power of ten long, and count from the start of the recording.
+static void put_timeline(struct page *page)
+{
+	const struct profile *profile = page->flame->profiles[SIDE_NEW];
+	uint64_t first = profile->samples.len ? profile->samples.items[0].time_ns : 0;
+	uint64_t last = profile->samples.len ? vec_last(&profile->samples).time_ns : 0;
+	uint64_t origin = first;
+	vec_for(trace, &profile->traces)
+		origin = MIN(origin, trace->state->first_ns);
+	page->slice_ns = NS_PER_US;
+	for (unsigned step = 0; (last - first) / page->slice_ns >= MOST_SLICES; step++)
+		page->slice_ns = step % 3 == 1 ? page->slice_ns / 2 * 5 : page->slice_ns * 2;
+	page->start_ns = first - (first - origin) % page->slice_ns;
+	page->slices = (last - page->start_ns) / page->slice_ns + 1;
+	json_put_count(&page->out, "startNs", page->start_ns - origin);
+	json_put_count(&page->out, "sliceNs", page->slice_ns);
+}
+
+static void put_events(struct page *page)
+{
+	const struct flame *flame = page->flame;
+	json_open(&page->out, "events", '[');
+	vec_for(pair, &flame->events) {
+		const struct trace_event *about =
+			&flame->profiles[SIDE_NEW]->events.items[pair->ids[SIDE_NEW]].about;
+		json_open(&page->out, NULL, '{');
+		put_printable(page, "name", about->name);
+		json_put_bool(&page->out, "isTime", about->flags & EVENT_NANOSECONDS);
+		json_open(&page->out, "trees", '[');
+		put_tree(page, SIDE_NEW, pair->ids[SIDE_NEW]);
+		if (flame->matching)
+			put_tree(page, SIDE_OLD, pair->ids[SIDE_OLD]);
+		buffer_add_text(&page->out, "]}");
+	}
+	json_close(&page->out, ']');
+}
+
+static void put_profile(struct page *page, const struct profile *profile)
+{
+	json_open(&page->out, NULL, '{');
+	put_printable(page, "name", basename(profile->traces.items[0].name));
+	vec_for(thread, &profile->threads) {
+		buffer_add_varint(&page->bytes, string_pool_intern(&page->strings, thread->comm));
+		buffer_add_varint(&page->bytes, thread->tid);
+	}
+	put_bytes(page, "threads");
+	json_close(&page->out, '}');
+}
+
+static void put_strings(struct page *page, const char *key, const struct string_pool *pool)
+{
+	json_open(&page->out, key, '[');
+	vec_for(text, &pool->strings) {
+		put_printable(page, NULL, *text);
+		json_spill(&page->out, page->file);
+	}
+	json_close(&page->out, ']');
+}
+
+static void put_tables(struct page *page)
+{
+	vec_for(site, &page->sites) {
+		buffer_add_varint(&page->bytes, site->key.function);
+		buffer_add_varint(&page->bytes, site->key.path);
+		buffer_add_varint(&page->bytes, site->key.line);
+	}
+	put_bytes(page, "sites");
+	vec_for(function, &page->flame->functions) {
+		buffer_add_varint(&page->bytes,
+				  string_pool_intern(&page->strings, function->key.name));
+		buffer_add_varint(&page->bytes,
+				  string_pool_intern(&page->strings, function->key.file));
+		buffer_add_varint(&page->bytes, function->key.kind);
+	}
+	put_bytes(page, "functions");
+	put_strings(page, "strings", &page->strings);
+}
+
+static void put_colors(struct buffer *out)
+{
+	json_put_count(out, "hueMore", FLAME_HUE_MORE);
+	json_put_count(out, "hueLess", FLAME_HUE_LESS);
+	json_put_count(out, "faintSamples", FLAME_FAINT_SAMPLES);
+	json_open(out, "kinds", '[');
+	for (size_t kind = 0; kind < FLAME_KINDS; kind++) {
+		json_open(out, NULL, '{');
+		json_put_string(out, "name", flame_colors[kind].name);
+		json_put_count(out, "hue", flame_colors[kind].hue);
+		json_put_count(out, "hues", flame_colors[kind].hues);
+		json_put_count(out, "saturation", flame_colors[kind].saturation);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_data(struct page *page)
+{
+	const struct flame *flame = page->flame;
+	string_pool_intern(&page->strings, "");
+	buffer_add_char(&page->out, '{');
+	put_printable(page, "title", flame->title);
+	put_strings(page, "notes", &flame->notes);
+	put_colors(&page->out);
+	json_open(&page->out, "profiles", '[');
+	put_profile(page, flame->profiles[SIDE_NEW]);
+	if (flame->matching)
+		put_profile(page, flame->profiles[SIDE_OLD]);
+	json_close(&page->out, ']');
+	put_timeline(page);
+	put_events(page);
+	put_tables(page);
+	json_close(&page->out, '}');
+}
+
+// Copies the page up to a mark, and gives what follows that.
+static const char *copy_until(struct page *page, const char *html, const char *mark)
+{
+	const char *end = strstr(html, mark);
+	buffer_add(&page->out, html, (size_t)(end - html));
+	return end + strlen(mark);
+}
+
+void flame_write_page(struct flame *flame, FILE *file)
+{
+	struct page page = {.flame = flame, .file = file};
+	const char *html = copy_until(&page, flame_html, "{{style}}");
+	buffer_add_text(&page.out, flame_css);
+	html = copy_until(&page, html, "{{data}}");
+	put_data(&page);
+	html = copy_until(&page, html, "{{script}}");
+	buffer_printf(&page.out, "%s%s%s%s%s%s", flame_data_js, flame_frames_js, flame_graph_js,
+		      flame_timeline_js, flame_page_js, html);
+	output_flush(&page.out, file);
+
+	buffer_free(&page.out);
+	buffer_free(&page.bytes);
+	string_pool_free(&page.strings);
+	site_set_free(&page.sites);
+	vec_free(&page.thread_sites);
+	cell_table_free(&page.cells);
+}
