@@ -17,23 +17,24 @@ static json_object *browse(const char *arguments, const char *steps)
 
 static void make_phases(void)
 {
-	make_trace("prec.data",
-		   EVENTS(EVENT("cpu-clock", .leader = -1, .flags = EVENT_NANOSECONDS | EVENT_STACKS),
-			  EVENT("faults", .leader = -1, .flags = EVENT_STACKS)),
-		   SAMPLES({"main|parse|copy", 50}, {"main|parse|parse|kernel!read", 10, .ms = 100},
-			   {"main|touch", 2, 7, .event = 1, .ms = 500},
-			   {"main|draw|copy", 30, .tid = 11, .ms = 900},
-			   {"main|off-cpu!0x0", 1, 10000, .ms = 1000}),
-		   .losses.samples = 3);
+	make_trace(
+		"prec.data",
+		EVENTS(EVENT("cpu-clock", .leader = -1, .flags = EVENT_NANOSECONDS | EVENT_STACKS),
+		       EVENT("faults", .leader = -1, .flags = EVENT_STACKS)),
+		SAMPLES({"main|parse|copy", 50}, {"main|parse|parse|kernel!read", 10, .ms = 100},
+			{"main|touch", 2, 7, .event = 1, .ms = 500},
+			{"main|draw|copy", 30, .tid = 11, .ms = 900},
+			{"main|off-cpu!0x0", 1, 10000, .ms = 1000}),
+		.losses.samples = 3);
 }
 
 Test(flame, zooms_searches_and_inverts)
 {
 	make_phases();
-	json_object *page =
-		browse("", "'hover 0.1 3' 'hover 0.95 3' 'color 0.1 4' 'color 0.55 5' 'zoom 0.7 3' "
-			   "'hover 0.1 3' 'key Escape' 'hover 0.1 3' 'key /' 'type parse|read' "
-			   "'read matched' 'click inverted' 'hover 0.1 1' 'hover 0.7 2' 'read notes'");
+	json_object *page = browse(
+		"", "'hover 0.1 3' 'hover 0.95 3' 'color 0.1 4' 'color 0.55 5' 'zoom 0.7 3' "
+		    "'hover 0.1 3' 'key Escape' 'hover 0.1 3' 'key /' 'type parse|read' "
+		    "'read matched' 'click inverted' 'hover 0.1 1' 'hover 0.7 2' 'read notes'");
 	assert_read(page, 0, "parse app · user Total 60.00% 60 µs 60 samples Self 0.00%");
 	assert_read(page, 1, "off-CPU Total 10.00%");
 	cr_assert_gt(json_number(page, "/2/0"), json_number(page, "/2/2"), "user code is warm");
@@ -49,11 +50,11 @@ Test(flame, zooms_searches_and_inverts)
 Test(flame, picks_a_time_a_thread_an_event_and_a_theme)
 {
 	make_phases();
-	json_object *page =
-		browse("", "'drag 0.5 0.95' 'read summary' 'hover 0.1 3' 'click reset' 'focus thread' "
-			   "'key ArrowDown' 'key ArrowDown' 'read summary' 'focus event' "
-			   "'key ArrowDown' 'hover 0.5 3' 'prefer dark' 'read theme' 'click theme' "
-			   "'read theme'");
+	json_object *page = browse(
+		"", "'drag 0.5 0.95' 'read summary' 'hover 0.1 3' 'click reset' 'focus thread' "
+		    "'key ArrowDown' 'key ArrowDown' 'read summary' 'focus event' "
+		    "'key ArrowDown' 'hover 0.5 3' 'prefer dark' 'read theme' 'click theme' "
+		    "'read theme'");
 	assert_read(page, 0, " 30 samples · 30 µs · from 500 ms to 95");
 	assert_read(page, 1, "draw app · user Total 100.00%");
 	assert_read(page, 2, " 61 samples · 70 µs");
@@ -95,8 +96,9 @@ Test(flame, names_stay_text)
 {
 	make_trace("prec.data", EVENTS(EVENT(HOSTILE, .leader = -1)),
 		   SAMPLES({"{{script}}|/lib/<b>!" HOSTILE, .comm = "<img src=x>"}));
-	json_object *page = browse("--title '</title><i>'",
-				   "'hover 0.5 1' 'hover 0.5 3' 'read notes' 'read title' 'read thread'");
+	json_object *page =
+		browse("--title '</title><i>'",
+		       "'hover 0.5 1' 'hover 0.5 3' 'read notes' 'read title' 'read thread'");
 	assert_read(page, 0, "<img src=x>");
 	assert_read(page, 1, SHOWN);
 	assert_read(page, 2, SHOWN);
@@ -142,6 +144,7 @@ Test(flame, writes_where_and_what_it_is_asked)
 	cr_assert_eq(shell("$PREC flame -o prec.data").status, 1);
 	cr_assert_eq(shell("$PREC flame -o /dev/full").status, 1);
 	cr_assert_eq(shell("$PREC flame --format png").status, 2);
-	assert_contains(shell_ok("$PREC flame -c typo -o a.svg").err, "--comm typo matches nothing");
+	assert_contains(shell_ok("$PREC flame -c typo -o a.svg").err,
+			"--comm typo matches nothing");
 	assert_read(browse("-c typo", "'read empty'"), 0, "No samples");
 }

@@ -73,7 +73,7 @@ class Graph {
 	draw(zoomed, hovered, searching) {
 		const height = this.scroller.clientHeight;
 		this.canvas.style.height = height + "px";
-		this.layOut(zoomed, (this.scroller.scrollTop + 1.5 * height) / ROW_HEIGHT);
+		this.layOut(zoomed, (this.scroller.scrollTop + 2 * height) / ROW_HEIGHT);
 		this.spacer.style.height = Math.max(height, this.rows.length * ROW_HEIGHT) + "px";
 		const context = freshContext(this.canvas), top = this.scroller.scrollTop;
 		const end = Math.min(this.rows.length, (top + height) / ROW_HEIGHT);
