@@ -1,6 +1,7 @@
 #include "sample/target/session.h"
 
 #include "base/clock.h"
+#include "sample/counters/open.h"
 #include "sample/target/command.h"
 
 #include <errno.h>
@@ -87,6 +88,21 @@ static struct error *prepare_process(struct session *session, const sigset_t *ta
 	return NULL;
 }
 
+// Without this, the kernel's refusal would read as if the machine had none of the events.
+static struct error *check_cgroup(const struct site *site)
+{
+	if (site->cgroup_fd < 0)
+		return NULL;
+	union event_attr attr = dummy_attr();
+	struct place place = {EVERY_TASK, site->cpus.items[0], site->cgroup_fd};
+	AUTO_CLOSE int fd = counter_open(&attr, place, -1);
+	if (fd >= 0 || errno != ENOENT)
+		return NULL;
+	return error_hint(
+		error_new("the cgroup %s has no perf_event controller", site->target->cgroup),
+		"some kernels add it only once another is enabled: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
+}
+
 struct error *session_open(const struct target *target, bool stdout_to_stderr,
 			   const struct notices *notices, struct session **ret)
 {
@@ -100,6 +116,7 @@ struct error *session_open(const struct target *target, bool stdout_to_stderr,
 	TRY(watch(session, &target->tids, false));
 	TRY(target_cpus(target, notices, &session->site.cpus));
 	TRY(target_open_cgroup(target, &session->site.cgroup_fd));
+	TRY(check_cgroup(&session->site));
 	sigset_t taken = signals_to_take();
 	if (target->command) {
 		TRY(command_fork(&session->command, target->command, stdout_to_stderr, &taken));
