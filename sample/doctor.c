@@ -334,7 +334,7 @@ struct findings doctor_examine(void)
 		.tracepoint_fd = -1,
 	};
 	error_free(cpus_online(&doctor.online));
-	error_free(target_cpus(&(struct target){}, NULL, &doctor.present));
+	error_free(cpus_present(&doctor.present));
 	doctor.topic = "counters";
 	bool counters_open = check_counters(&doctor);
 	doctor.topic = "seccomp";

@@ -1,5 +1,7 @@
 #include "sample/counters/counters.h"
 
+#include "sample/counters/terms.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -9,6 +11,8 @@
 struct open_counter {
 	int fd;
 	size_t planned; // Its position in the plan, TRACKER or GUARD.
+	int cpu;
+	bool replaced; // Kept only for its totals.
 };
 
 struct counters {
@@ -51,10 +55,21 @@ static bool needs_guard(const struct counters *counters)
 	       !(counters->plan->tracker.fields.sample_type & PERF_SAMPLE_READ);
 }
 
+// Before Linux 6.2 a task's hardware counters are swapped apart from its software ones, so they
+// need a guard of their own kind.
+static const struct planned_counter *first_on_hardware(const struct plan *plan)
+{
+	vec_for(planned, &plan->counters) {
+		if (!is_software(&planned->attr.fields))
+			return planned;
+	}
+	return NULL;
+}
+
 size_t counters_per_task(const struct counters *counters, bool sampled)
 {
-	size_t samplers =
-		counters->rings->len * counters->plan->counters.len + needs_guard(counters);
+	size_t guards = !needs_guard(counters) ? 0 : first_on_hardware(counters->plan) ? 2 : 1;
+	size_t samplers = counters->rings->len * counters->plan->counters.len + guards;
 	return counters->rings->len + (sampled ? samplers : 0);
 }
 
@@ -72,7 +87,7 @@ static struct error *open_one(struct counters *counters, const union event_attr 
 		error->errnum = errnum;
 		return error;
 	}
-	vec_push(&counters->open, (struct open_counter){fd, planned});
+	vec_push(&counters->open, (struct open_counter){fd, planned, place.cpu, false});
 	if (ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return error_os(errno, "cannot connect a counter to the ring of CPU %d", place.cpu);
 	return NULL;
@@ -104,12 +119,39 @@ static void switch_from(struct counters *counters, size_t first)
 {
 	for (size_t i = first; i < counters->open.len; i++) {
 		const struct open_counter *open = &counters->open.items[i];
-		if (open->planned < GUARD &&
+		if (open->planned < GUARD && !open->replaced &&
 		    counters->plan->counters.items[open->planned].attr.fields.disabled)
 			ioctl(open->fd,
 			      counters->enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			      0);
 	}
+}
+
+// They are never enabled, and so take no room on the PMU.
+static struct error *add_guards(struct counters *counters, pid_t tid)
+{
+	struct place place = {tid, ANY_CPU, -1};
+	union event_attr guard = dummy_attr();
+	TRY(open_one(counters, &guard, GUARD, place, -1, NULL));
+	const struct planned_counter *hardware = first_on_hardware(counters->plan);
+	if (!hardware)
+		return NULL;
+	guard = hardware->attr;
+	guard.fields.disabled = 1;
+	guard.fields.inherit = guard.fields.enable_on_exec = 0;
+	TRY(event_first_cpu(hardware->event, &counters->site->cpus, &place.cpu));
+	return open_one(counters, &guard, GUARD, place, -1, NULL);
+}
+
+// Everywhere and in every cgroup: code may be mapped in one place and run in another.
+static struct error *add_tracker(struct counters *counters, pid_t tid, const struct cpu_rings *cpu)
+{
+	struct error *error = open_one(counters, &counters->plan->tracker, TRACKER,
+				       (struct place){tid, cpu->cpu, -1}, -1, &cpu->processes);
+	if (!error || tid != EVERY_TASK || error->errnum != ENODEV)
+		return error;
+	error_free(error); // The CPU is offline.
+	return NULL;
 }
 
 static struct error *add_all(struct counters *counters, pid_t tid, bool sampled)
@@ -120,13 +162,10 @@ static struct error *add_all(struct counters *counters, pid_t tid, bool sampled)
 		if (cpu_list_has(&site->cpus, cpu))
 			TRY(add_samplers(counters, i, (struct place){tid, cpu, site->cgroup_fd}));
 	}
-	union event_attr guard = dummy_attr();
 	if (sampled && needs_guard(counters))
-		TRY(open_one(counters, &guard, GUARD, (struct place){tid, ANY_CPU, -1}, -1, NULL));
-	// Everywhere and in every cgroup: code may be mapped in one place and run in another.
+		TRY(add_guards(counters, tid));
 	vec_for(cpu, counters->rings)
-		TRY(open_one(counters, &counters->plan->tracker, TRACKER,
-			     (struct place){tid, cpu->cpu, -1}, -1, &cpu->processes));
+		TRY(add_tracker(counters, tid, cpu));
 	return NULL;
 }
 
@@ -138,6 +177,27 @@ struct error *counters_add(struct counters *counters, pid_t tid, bool sampled)
 		close_from(counters, first);
 	else if (counters->enabled)
 		switch_from(counters, first);
+	return error;
+}
+
+struct error *counters_renew_cpu(struct counters *counters, size_t ring)
+{
+	const struct site *site = counters->site;
+	const struct cpu_rings *cpu = &counters->rings->items[ring];
+	// They still work if they were opened after the CPU came.
+	vec_for(open, &counters->open) {
+		if (open->cpu == cpu->cpu && !open->replaced) {
+			open->replaced = true;
+			ioctl(open->fd, PERF_EVENT_IOC_DISABLE, 0);
+		}
+	}
+	TRY(add_tracker(counters, EVERY_TASK, cpu));
+	if (site->target->cpus.len && !cpu_list_has(&site->target->cpus, cpu->cpu))
+		return NULL;
+	size_t first = counters->open.len;
+	struct error *error =
+		add_samplers(counters, ring, (struct place){EVERY_TASK, cpu->cpu, site->cgroup_fd});
+	switch_from(counters, first);
 	return error;
 }
 

@@ -24,6 +24,10 @@ size_t counters_per_task(const struct counters *counters, bool sampled);
 // records taken. If the thread has gone, the error's errnum is ESRCH.
 MUST_USE struct error *counters_add(struct counters *counters, pid_t tid, bool sampled);
 
+// For a recording of whole CPUs: opens counters on the CPU of that ring, which has come online.
+// They take over from any that it had.
+MUST_USE struct error *counters_renew_cpu(struct counters *counters, size_t ring);
+
 // Also holds for counters that are added later.
 void counters_enable(struct counters *counters, bool enabled);
 

@@ -39,6 +39,12 @@ bool is_clock(const struct perf_event_attr *attr)
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool is_software(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+	       attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 static bool is_hardware(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
@@ -230,9 +236,7 @@ int counter_negotiate(const struct event *event, union event_attr *attr, struct 
 		      struct agreement *ret)
 {
 	struct perf_event_attr *fields = &attr->fields;
-	bool software = fields->type == PERF_TYPE_SOFTWARE ||
-			fields->type == PERF_TYPE_TRACEPOINT ||
-			fields->type == PERF_TYPE_BREAKPOINT;
+	bool software = is_software(fields);
 	fields->exclude_guest |= !event->guest_chosen && !software;
 	fields->exclude_callchain_kernel |= fields->exclude_kernel;
 	if (event->most_precise)

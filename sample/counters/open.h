@@ -22,6 +22,8 @@ MUST_USE struct error *counter_refusal(int errnum, const struct event *event,
 union event_attr dummy_attr(void);
 
 bool is_clock(const struct perf_event_attr *attr);
+// Whether the kernel counts it without a PMU.
+bool is_software(const struct perf_event_attr *attr);
 
 struct agreement {
 	bool kernel_denied; // Kernel mode had to be left out.

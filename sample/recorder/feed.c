@@ -24,6 +24,7 @@ struct feed {
 	VEC(struct waiting_record) waiting;
 	struct buffer texts;
 	uint64_t *last_seen_ns; // For each ring.
+	uint64_t gap_from_ns;	// Of a gap that has yet to be marked, or FOREVER.
 	_Atomic uint64_t lost, unexpired;
 	_Atomic bool needs_recovery;
 };
@@ -36,6 +37,7 @@ struct feed *feed_new(const struct rings *rings, const struct perf_event_attr *t
 	feed->rings = rings;
 	feed->tracker = tracker;
 	feed->tasks = tasks;
+	feed->gap_from_ns = FOREVER;
 	feed->last_seen_ns = mem_alloc(rings->len, sizeof(*feed->last_seen_ns));
 	return feed;
 }
@@ -114,7 +116,7 @@ enum feed_pace feed_catch_up(struct feed *feed)
 		return FEED_STALLED;
 	// A record stamped after this may depend on one in a ring that we had already passed, so it
 	// waits for the next round. No sample that is published by now can depend on it.
-	uint64_t now_ns = sample_clock_ns(), gap_from_ns = FOREVER;
+	uint64_t now_ns = sample_clock_ns(), gap_from_ns = TAKE_AS(feed->gap_from_ns, FOREVER);
 	enum feed_pace pace = FEED_CALM;
 	for (size_t i = 0; i < feed->rings->len; i++) {
 		struct ring *ring = feed->rings->items[i].processes.ring;
@@ -185,6 +187,12 @@ void feed_recover(struct feed *feed)
 	tasks_list_living(feed->tasks, &threads);
 	vec_for(thread, &threads)
 		feed_discover_thread(feed, thread->pid, thread->tid);
+}
+
+void feed_admit_gap(struct feed *feed, uint64_t from_ns)
+{
+	HOLD(&feed->lock);
+	feed->gap_from_ns = MIN(feed->gap_from_ns, from_ns);
 }
 
 uint64_t feed_lost(const struct feed *feed)

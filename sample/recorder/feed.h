@@ -38,5 +38,8 @@ void feed_discover_thread(struct feed *feed, uint32_t pid, uint32_t tid);
 // The same for all known threads, if records have been lost since the last call.
 void feed_recover(struct feed *feed);
 
+// Records since that time may be missing, though no ring has overflowed.
+void feed_admit_gap(struct feed *feed, uint64_t from_ns);
+
 // The records that the kernel has said it dropped.
 uint64_t feed_lost(const struct feed *feed);

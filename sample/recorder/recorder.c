@@ -4,6 +4,7 @@
 #include "sample/counters/terms.h"
 #include "sample/machine.h"
 #include "sample/recorder/attach.h"
+#include "sample/recorder/hotplug.h"
 #include "sample/recorder/urgency.h"
 #include "sample/tasks/live_code.h"
 
@@ -14,6 +15,7 @@
 #include <sys/utsname.h>
 
 #define TICK_NS (100 * NS_PER_MS)
+#define HOTPLUG_LEAD_NS (10 * NS_PER_MS)
 #define DESCRIPTORS_AHEAD 900
 // Shared out among the CPUs, within the two bounds.
 #define ALL_QUEUES (16 << 20)
@@ -37,11 +39,12 @@ struct recorder {
 	struct trace_writer *writer;
 	struct collector *collector;
 	bool running;
+	int hotplug_fd; // Only for whole CPUs.
 
 	struct trace_info info;
 	struct utsname names;
 	VEC(struct trace_metric) metrics;
-	// The session, each CPU's sample ring until its reader has a thread, each process ring.
+	// The session, hotplug, each sample ring until its reader has a thread, each process ring.
 	VEC(struct pollfd) polled;
 	uint64_t next_tick_ns, wakeups_paid_until_ns;
 	unsigned ticks_unwatched;
@@ -79,13 +82,11 @@ static void describe_recording(struct recorder *recorder)
 static struct error *open_rings(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
-	// Even with -C, process records are needed from every CPU.
-	CLEANUP(cpu_list_free) struct cpu_list online = {};
-	if (recorder->site->kind == TARGET_CPUS)
-		TRY(cpus_online(&online));
-	TRY(rings_open(&recorder->rings, online.len ? &online : &recorder->site->cpus,
-		       options->kernel_ring_size, plan_stack_size(&recorder->plan),
-		       options->notices));
+	// Even with -C, process records are needed from every CPU that is or may come online.
+	CLEANUP(cpu_list_free) struct cpu_list present = {};
+	TRY(cpus_present(&present));
+	TRY(rings_open(&recorder->rings, &present, options->kernel_ring_size,
+		       plan_stack_size(&recorder->plan), options->notices));
 	plan_fit_ring(&recorder->plan, ring_size(recorder->rings.items[0].samples.ring),
 		      options->notices);
 	return NULL;
@@ -108,6 +109,7 @@ static struct error *make_readers(struct recorder *recorder)
 				  "raise the limit with ulimit -Hn");
 
 	vec_push(&recorder->polled, (struct pollfd){session_fd(recorder->session), POLLIN, 0});
+	vec_push(&recorder->polled, (struct pollfd){recorder->hotplug_fd, POLLIN, 0});
 	vec_for(cpu, &recorder->rings) {
 		vec_push(&recorder->readers, reader_new(shared, cpu->cpu, &cpu->samples));
 		vec_push(&recorder->polled, (struct pollfd){cpu->samples.fd, POLLIN, 0});
@@ -162,6 +164,7 @@ struct error *recorder_open(const struct recorder_options *options, struct sessi
 	recorder->session = session;
 	recorder->site = session_site(session);
 	recorder->shared.wake_writer_fd = recorder->shared.stop_fd = -1;
+	recorder->hotplug_fd = recorder->site->kind == TARGET_CPUS ? hotplug_listen() : -1;
 	recorder->live_code = live_code_new();
 	struct code_finder finder = live_code_finder(recorder->live_code);
 	recorder->shared.tasks = tasks_new(&finder);
@@ -238,6 +241,37 @@ static void check_command_is_watched(struct recorder *recorder)
 		       "the command is no longer sampled: the kernel took the counters off when it ran a program with other privileges; run prec as that user, or attach as root");
 }
 
+static void take_in_cpu(struct recorder *recorder, size_t ring)
+{
+	int cpu = recorder->rings.items[ring].cpu;
+	AUTO(error) *error = counters_renew_cpu(recorder->counters, ring);
+	// It has been running tasks without giving their records, since before it was announced.
+	uint64_t last_tick_ns = recorder->next_tick_ns - TICK_NS;
+	feed_admit_gap(recorder->shared.feed, last_tick_ns - HOTPLUG_LEAD_NS);
+	feed_catch_up(recorder->shared.feed);
+	discover_everything(recorder->shared.feed);
+	if (error)
+		notice(recorder->options.notices, "CPU %d came online, but is left out: %s", cpu,
+		       error->message);
+	else
+		notice(recorder->options.notices,
+		       "CPU %d came online, and its first moments are left out", cpu);
+}
+
+static void check_cpus(struct recorder *recorder)
+{
+	for (int cpu; (cpu = hotplug_next(recorder->hotplug_fd)) >= 0;) {
+		size_t ring = 0;
+		while (ring < recorder->rings.len && recorder->rings.items[ring].cpu != cpu)
+			ring++;
+		if (ring < recorder->rings.len)
+			take_in_cpu(recorder, ring);
+		else
+			notice(recorder->options.notices,
+			       "CPU %d was added to the machine, and is left out", cpu);
+	}
+}
+
 // False if the recording is to end.
 static bool tick(struct recorder *recorder, uint64_t now_ns)
 {
@@ -272,14 +306,16 @@ static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 			       resting ? PROCESS_WAKEUP_COST_NS : TICK_NS);
 	size_t cpus = recorder->readers.len;
 	struct pollfd *polled = recorder->polled.items;
-	if (poll(polled, 1 + (resting ? cpus : 2 * cpus),
+	if (poll(polled, 2 + (resting ? cpus : 2 * cpus),
 		 MIN((int)howmany(wait_ns, NS_PER_MS), session_timeout(recorder->session))) <= 0)
 		return;
+	if (polled[1].revents)
+		check_cpus(recorder);
 	for (size_t i = 0; i < cpus; i++) {
-		if (!polled[1 + i].revents)
+		if (!polled[2 + i].revents)
 			continue;
 		if (reader_start_thread(recorder->readers.items[i]))
-			polled[1 + i].fd = -1;
+			polled[2 + i].fd = -1;
 		else
 			reader_drain(recorder->readers.items[i]);
 	}
@@ -355,6 +391,7 @@ void recorder_free(struct recorder *recorder)
 	plan_free(&recorder->plan);
 	close_guard(&recorder->shared.wake_writer_fd);
 	close_guard(&recorder->shared.stop_fd);
+	close_guard(&recorder->hotplug_fd);
 	free((char *)recorder->info.command);
 	free((char *)recorder->info.target);
 	free((char *)recorder->info.cpu_model);

@@ -98,12 +98,17 @@ struct error *cpus_online(struct cpu_list *cpus)
 	return read_cpus("online", cpus);
 }
 
+struct error *cpus_present(struct cpu_list *cpus)
+{
+	return read_cpus("present", cpus);
+}
+
 struct error *target_cpus(const struct target *target, const struct notices *notices,
 			  struct cpu_list *cpus)
 {
 	// A task's counter may be bound to a CPU that is offline, and works once that is back.
 	if (!has_cpus(target))
-		return read_cpus("present", cpus);
+		return cpus_present(cpus);
 	if (!target->cpus.len)
 		return cpus_online(cpus);
 	CLEANUP(cpu_list_free) struct cpu_list online = {};

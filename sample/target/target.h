@@ -32,6 +32,7 @@ char *target_describe(const struct target *target);
 void target_free(struct target *target);
 
 MUST_USE struct error *cpus_online(struct cpu_list *cpus);
+MUST_USE struct error *cpus_present(struct cpu_list *cpus);
 
 // The online CPUs among those asked for; for tasks, every CPU that they might come to run on.
 MUST_USE struct error *target_cpus(const struct target *target, const struct notices *notices,
