@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 
-#define CACHE_LINE 64
-
 // Each entry follows a word that says how far on the next one starts.
 #define HEADER_SIZE sizeof(uint64_t)
 // In that word: no entry here, only the unused end of the buffer.
@@ -42,18 +40,28 @@ static size_t stride(size_t size)
 	return HEADER_SIZE + size + -size % HEADER_SIZE;
 }
 
+// Whether more than `limit` bytes would be waiting with the entries up to `end`.
+static bool exceeds(struct queue *queue, uint64_t end, size_t limit)
+{
+	// Acquire: the consumer has finished with the room before we write to it.
+	if (end - queue->known_consumed > limit)
+		queue->known_consumed =
+			atomic_load_explicit(&queue->consumed, memory_order_acquire);
+	return end - queue->known_consumed > limit;
+}
+
+bool queue_is_crowded(struct queue *queue)
+{
+	return exceeds(queue, queue->written, queue->size / 4 * 3);
+}
+
 void *queue_reserve(struct queue *queue, size_t most)
 {
 	size_t before_end = queue->size - (queue->written & (queue->size - 1));
 	size_t padding = stride(most) > before_end ? before_end : 0;
 	uint64_t end = queue->written + padding + stride(most);
-	if (end - queue->known_consumed > queue->size) {
-		// Acquire: the consumer has finished with the room before we write to it.
-		queue->known_consumed =
-			atomic_load_explicit(&queue->consumed, memory_order_acquire);
-		if (end - queue->known_consumed > queue->size)
-			return NULL;
-	}
+	if (exceeds(queue, end, queue->size))
+		return NULL;
 	if (padding) {
 		*header_at(queue, queue->written) = padding | PADDING;
 		queue->written += padding;

@@ -14,6 +14,8 @@ DEFINE_AUTO(queue)
 // a commit keeps the first `size` bytes of it. The consumer sees nothing until it is published.
 void *queue_reserve(struct queue *queue, size_t most);
 void queue_commit(struct queue *queue, size_t size);
+// Whether less than a quarter of it is left.
+bool queue_is_crowded(struct queue *queue);
 // Returns whether the queue is filling up, so that the consumer should be woken.
 bool queue_publish(struct queue *queue);
 

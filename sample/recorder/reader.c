@@ -165,6 +165,11 @@ static bool take_sample(struct reader *reader, const struct perf_event_header *r
 	    !find_stream(reader, thread, known->value, sample.origin.id))
 		return true;
 
+	// While the writer is behind, the ring takes up the slack. Once that runs short too, the
+	// queue's last quarter goes to samples without their stacks.
+	bool crowded = queue_is_crowded(reader->queue);
+	if (crowded && ring_backlog(reader->ring.ring) < ring_size(reader->ring.ring) / 2)
+		return false;
 	size_t extra = sample.value_count * sizeof(uint64_t) + sample.raw_size;
 	struct entry *entry = queue_reserve(
 		reader->queue,
@@ -175,7 +180,7 @@ static bool take_sample(struct reader *reader, const struct perf_event_header *r
 	start_entry(entry, counter->role == ROLE_SWITCH_STACK ? ENTRY_SWITCH_STACK : ENTRY_SAMPLE,
 		    reader, counter, thread, sample.origin.time_ns);
 	size_t frames = resolve_sample(reader->resolver, thread, &counter->stacks, &sample,
-				       reader->shedding, entry->frames, &entry->sample);
+				       crowded || reader->shedding, entry->frames, &entry->sample);
 	entry->sample.period = sample.period;
 	uint64_t *periods = (uint64_t *)(entry->frames + frames);
 	if (sample.value_count) {
