@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define PREFETCHED_BYTES 1024
+
 struct ring {
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
@@ -59,12 +61,26 @@ bool ring_begin(struct ring *ring)
 	return ring->at != ring->pass_end;
 }
 
+// Records with stacks lie so far apart that the processor does not fetch ahead by itself. Their
+// first bytes and their last are always read.
+static void prefetch_record(const struct ring *ring, uint64_t at)
+{
+	size_t mask = ring->size - 1,
+	       size = ((const struct perf_event_header *)(ring->data + (at & mask)))->size;
+	for (size_t ahead = CACHE_LINE; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE)
+		__builtin_prefetch(ring->data + ((at + ahead) & mask));
+	__builtin_prefetch(ring->data + ((at + size - 1) & mask));
+	__builtin_prefetch(ring->data + ((at + size) & mask));
+}
+
 const struct perf_event_header *ring_peek(struct ring *ring)
 {
 	if (ring->at == ring->pass_end)
 		return NULL;
 	size_t offset = ring->at & (ring->size - 1), before_end = ring->size - offset;
 	const struct perf_event_header *record = (const void *)(ring->data + offset);
+	if (record->size > PREFETCHED_BYTES && ring->at + record->size != ring->pass_end)
+		prefetch_record(ring, ring->at + record->size);
 	if (record->size <= before_end)
 		return record;
 	memcpy(ring->joined, record, before_end);

@@ -175,7 +175,7 @@ static void say_truncation(const struct profile *profile, const struct notices *
 {
 	static const char *const reasons[STACK_ENDS] = {
 		[STACK_COPY_TOO_SMALL] =
-			"deeper than the copy of the stack; record with --call-graph dwarf,65528",
+			"deeper than the copy of the stack; --call-graph dwarf,65528 copies the most, and -fno-omit-frame-pointer reaches beyond it",
 		[STACK_NO_RULE] =
 			"in code with neither unwind tables nor frame pointers; build it with -fasynchronous-unwind-tables",
 		[STACK_TOO_DEEP] =

@@ -46,7 +46,10 @@ DEFINE_SET(serial_set, uint32_t)
 DEFINE_TABLE(function_table, struct function_key, struct function)
 DEFINE_TABLE(place_table, struct place, uint32_t) // To a frame.
 DEFINE_TABLE(call_table, struct pair, uint32_t)	  // A frame and a function, to a rank.
-DEFINE_TABLE(node_table, struct pair, uint32_t)	  // A parent and a frame, to its last use.
+struct node {
+	uint32_t parent, frame;
+	uint32_t last_use;
+};
 
 // A caller of the previous sample. The next one mostly shares the outer ones.
 struct level {
@@ -74,7 +77,9 @@ struct encoder {
 	struct place_table places;
 	VEC(struct frame) frames;
 	struct call_table calls;
-	struct node_table nodes;
+	VEC(struct node) nodes;
+	struct hash_index node_index;
+	size_t indexed_nodes;
 	uint32_t node_uses; // How many stacks have been written.
 
 	struct event_history *events;
@@ -103,7 +108,9 @@ static void free_dictionary(struct encoder *encoder)
 	place_table_free(&encoder->places);
 	vec_free(&encoder->frames);
 	call_table_free(&encoder->calls);
-	node_table_free(&encoder->nodes);
+	vec_free(&encoder->nodes);
+	free(TAKE_AS(encoder->node_index, (struct hash_index){}).slots);
+	encoder->indexed_nodes = 0;
 }
 
 void encoder_free(struct encoder *encoder)
@@ -246,6 +253,31 @@ static uint32_t node_at(const struct encoder *encoder, uint32_t root, size_t dep
 	return depth ? encoder->levels.items[depth - 1].node : root;
 }
 
+// Nodes mostly come in chains, so one that directly follows its parent stays out of the index.
+static inline uint32_t intern_node(struct encoder *encoder, uint32_t parent, uint32_t frame)
+{
+	vec_reserve(&encoder->nodes, 1);
+	struct node *nodes = encoder->nodes.items;
+	uint32_t count = (uint32_t)encoder->nodes.len,
+		 found = parent < STORED_ROOTS ? NO_ID : parent + 1 - STORED_ROOTS;
+	if (found > count ||
+	    (found < count && (nodes[found].parent != parent || nodes[found].frame != frame))) {
+		uint64_t key = (uint64_t)parent << 32 | frame;
+		uint32_t hash = hash_bytes(&key, sizeof(key));
+		hash_index_reserve(&encoder->node_index, encoder->indexed_nodes);
+		struct hash_slot *slot =
+			hash_index_probe(&encoder->node_index, hash,
+					 nodes[id].parent == parent && nodes[id].frame == frame);
+		encoder->indexed_nodes += !slot->entry;
+		if (!slot->entry)
+			*slot = (struct hash_slot){hash, count + 1};
+		found = slot->entry - 1;
+	}
+	if (found == count)
+		nodes[encoder->nodes.len++] = (struct node){parent, frame, 0};
+	return found;
+}
+
 // Leaves the sample's callers in `levels`, adding the nodes that are missing.
 static struct descent intern_callers(struct encoder *encoder, const struct raw_sample *sample,
 				     uint32_t root, size_t depth)
@@ -267,10 +299,9 @@ static struct descent intern_callers(struct encoder *encoder, const struct raw_s
 		levels[i].raw = *raw;
 		levels[i].frame = frame;
 	}
-	for (size_t i = shared; i < depth; i++) {
-		struct pair key = {node_at(encoder, root, i), levels[i].frame};
-		levels[i].node = STORED_ROOTS + node_table_intern(&encoder->nodes, key);
-	}
+	for (size_t i = shared; i < depth; i++)
+		levels[i].node = STORED_ROOTS +
+				 intern_node(encoder, node_at(encoder, root, i), levels[i].frame);
 	size_t added = encoder->nodes.len - old_nodes;
 	encoder->load.dictionary_bytes += added * NODE_COST;
 	return (struct descent){depth, shared, depth - added};
@@ -317,7 +348,8 @@ static inline void put_step(struct encoder *encoder, enum frame_role role, uint3
 
 static void put_node(struct encoder *encoder, unsigned column, uint32_t node)
 {
-	uint32_t used = node < STORED_ROOTS ? 0 : encoder->nodes.items[node - STORED_ROOTS].value;
+	uint32_t used =
+		node < STORED_ROOTS ? 0 : encoder->nodes.items[node - STORED_ROOTS].last_use;
 	uint32_t age = encoder->node_uses - used;
 	if (node == encoder->previous.node)
 		put(encoder, column, 0);
@@ -342,7 +374,7 @@ static void put_stack(struct encoder *encoder, const struct previous_sample *now
 	}
 	encoder->node_uses++;
 	if (now->node >= STORED_ROOTS)
-		encoder->nodes.items[now->node - STORED_ROOTS].value = encoder->node_uses;
+		encoder->nodes.items[now->node - STORED_ROOTS].last_use = encoder->node_uses;
 	uint32_t caller = known ? levels[known - 1].frame : 0;
 	for (size_t i = known; i < descent->depth; i++) {
 		put_step(encoder, ROLE_CALLER, caller, levels[i].frame);

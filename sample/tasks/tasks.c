@@ -351,8 +351,12 @@ bool tasks_find_code(struct tasks *tasks, const struct trace_thread *thread, uin
 		space_find(process ? &process->space : &tasks->kernel, address, time_ns);
 	if (!mapping)
 		return false;
-	struct binary *binary =
-		mapping->binary || !process ? mapping->binary : jit_of(tasks, process);
+	struct binary *binary = mapping->binary;
+	// Only a process has anonymous code.
+	if (!binary && process)
+		binary = jit_of(tasks, process);
+	if (!binary)
+		return false;
 	*ret = (struct range_view){
 		{mapping->start, mapping->end, mapping->offset, &binary->file, binary->table},
 		mapping->from_ns,
