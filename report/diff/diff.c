@@ -94,15 +94,15 @@ struct diff *diff_new(const struct matching *matching)
 	diff->matching = matching;
 	double **squares[SIDES] = {sum_squares(matching->profiles[SIDE_OLD]),
 				   sum_squares(matching->profiles[SIDE_NEW])};
-	AUTO_FREE_VEC struct id_list function_rows = {};
-	vec_pad_ids(&function_rows, matching->functions.len);
+	AUTO_FREE uint32_t *function_rows = mem_alloc(matching->functions.len, sizeof(uint32_t));
+	memset(function_rows, 0xff, matching->functions.len * sizeof(uint32_t)); // NO_ID.
 	vec_for(pair, &matching->events) {
 		struct diff_table table = {};
 		for (enum side side = SIDE_OLD; side < SIDES; side++)
 			add_side(matching, *pair, side, squares[side][pair->ids[side]], &table,
-				 function_rows.items);
+				 function_rows);
 		vec_for(row, &table.rows)
-			function_rows.items[row->function - matching->functions.items] = NO_ID;
+			function_rows[row->function - matching->functions.items] = NO_ID;
 		judge_rows(&table);
 		vec_sort(&table.rows, compare_rows);
 		vec_push(&diff->tables, table);

@@ -51,8 +51,8 @@ static uint32_t add_function(struct matcher *matcher, enum side side, const char
 static void add_profile(struct matcher *matcher, enum side side)
 {
 	const struct profile *profile = matcher->matching->profiles[side];
-	AUTO_FREE_VEC struct id_list function_ids = {};
-	vec_pad_ids(&function_ids, profile->functions.len);
+	AUTO_FREE uint32_t *function_ids = mem_alloc(profile->functions.len, sizeof(uint32_t));
+	memset(function_ids, 0xff, profile->functions.len * sizeof(uint32_t)); // NO_ID.
 	uint32_t *ids = mem_alloc(profile->places.len, sizeof(*ids));
 	matcher->matching->place_functions[side] = ids;
 	vec_for(place, &profile->places) {
@@ -63,11 +63,11 @@ static void add_profile(struct matcher *matcher, enum side side)
 			continue;
 		}
 		uint32_t function = profile->frames.items[place->frame].function;
-		if (function_ids.items[function] == NO_ID)
-			function_ids.items[function] = add_function(
+		if (function_ids[function] == NO_ID)
+			function_ids[function] = add_function(
 				matcher, side,
 				stable_function_name(&matcher->names, profile, function), file);
-		*ids++ = function_ids.items[function];
+		*ids++ = function_ids[function];
 	}
 }
 

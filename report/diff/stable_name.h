@@ -18,4 +18,4 @@ void stable_names_free(struct stable_names *names);
 const char *stable_name(struct stable_names *names, const char *name);
 // Offsets move with every build, so all unnamed code of a file is "[unnamed]".
 const char *stable_function_name(struct stable_names *names, const struct profile *profile,
-				 uint32_t function);
+				 uint32_t id);

@@ -29,10 +29,9 @@ static void keep_note(void *context, const char *line)
 	string_pool_intern(context, line);
 }
 
-static void add_notes(const struct flame *flame, enum side side, const struct notices *notes)
+static void add_notes(const struct profile *profile, bool compared, const struct notices *notes)
 {
-	const struct profile *profile = flame->profiles[side];
-	if (flame->profiles[SIDE_OLD]) {
+	if (compared) {
 		say_notes_of_one(profile, notes);
 	} else {
 		profile_say_notes(profile, notes);
@@ -75,9 +74,9 @@ struct error *flame_new(const struct profile *old, const struct profile *new, co
 	struct notices notes = {keep_note, &flame->notes};
 	if (old) {
 		TRY(matching_new(old, new, &notes, &flame->matching));
-		add_notes(flame, SIDE_OLD, &notes);
+		add_notes(old, true, &notes);
 	}
-	add_notes(flame, SIDE_NEW, &notes);
+	add_notes(new, old != NULL, &notes);
 	list_events(flame, true);
 	size_t sampled = flame->events.len;
 	list_events(flame, false);

@@ -68,7 +68,7 @@ void flame_free(struct flame *flame);
 DEFINE_AUTO(flame)
 
 // Both give an id in `functions`, and may add to them.
-uint32_t flame_place_function(struct flame *flame, enum side side, uint32_t place);
+uint32_t flame_place_function(struct flame *flame, enum side side, uint32_t id);
 // The frame that a thread's stacks start from: its name, or in a comparison one for all.
 uint32_t flame_thread_function(struct flame *flame, enum side side, uint32_t thread);
 
