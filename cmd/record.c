@@ -97,10 +97,10 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){{.argp = &sampling_argp}, {}},
 };
 
-static void save_snapshot(void *output, struct trace_writer *writer, uint64_t now_ns)
+static void save_snapshot(void *output, struct trace_snapshot *snapshot)
 {
 	if (((struct output *)output)->is_file)
-		snapshot_save(((struct output *)output)->path, writer, now_ns, &cli_notices);
+		snapshot_save(((struct output *)output)->path, snapshot, &cli_notices);
 	else
 		cli_say("no snapshot was saved: a trace that is streamed is not kept");
 }

@@ -3,15 +3,15 @@
 #include "base/clock.h"
 #include "sample/output.h"
 
-static struct error *save_as(const char *path, struct trace_writer *writer, uint64_t now_ns)
+static struct error *save_as(const char *path, struct trace_snapshot *snapshot)
 {
 	CLEANUP(output_free) struct output output;
 	TRY(output_open(&output, path));
-	TRY(trace_writer_snapshot(writer, output.fd, now_ns));
+	TRY(trace_snapshot_write(snapshot, output.fd));
 	return output_commit(&output);
 }
 
-void snapshot_save(const char *path, struct trace_writer *writer, uint64_t now_ns,
+void snapshot_save(const char *path, struct trace_snapshot *snapshot,
 		   const struct notices *notices)
 {
 	struct timespec now;
@@ -20,7 +20,7 @@ void snapshot_save(const char *path, struct trace_writer *writer, uint64_t now_n
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&now.tv_sec, &(struct tm){}));
 	AUTO_FREE char *name =
 		str_printf("%s.%s.%03d", path, stamp, (int)((uint64_t)now.tv_nsec / NS_PER_MS));
-	AUTO(error) *error = save_as(name, writer, now_ns);
+	AUTO(error) *error = save_as(name, snapshot);
 	if (error)
 		notice(notices, "no snapshot was saved: %s", error->message);
 	else

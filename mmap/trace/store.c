@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
 
@@ -12,6 +13,16 @@
 #define SKIPPABLE_HEADER_SIZE 8
 #define PADDING_SIZE (HEADER_SIZE + SKIPPABLE_HEADER_SIZE)
 #define PADDING_STRIDE (UINT64_C(1) << 30)
+
+#define UNPINNED INT64_MAX
+#define COPY_STEP (1 << 20)
+
+struct trace_snapshot {
+	struct store *store;
+	struct buffer before, after;
+	// Positions. A ring's records lie in two runs, on either side of the file's end.
+	uint64_t from, lap_end, lap_start, to;
+};
 
 static uint64_t capacity(const struct store *store)
 {
@@ -117,6 +128,7 @@ struct error *store_open(struct store *store, int fd, uint64_t ring_size,
 		.ring_size = ring_size,
 		.start_size = HEADER_SIZE + start->payload.len,
 		.next_sequence = FIRST_SEQUENCE,
+		.pinned = UNPINNED,
 	};
 	(void)!getrandom(&store->trace_id, sizeof(store->trace_id), GRND_NONBLOCK);
 	if (ring_size && !can_overwrite(fd))
@@ -148,6 +160,8 @@ static void make_room(struct store *store, uint64_t size)
 		store->lap_used = store->head % lap;
 		store->head = roundup(store->head, lap);
 	}
+	while (store->pinned + lap < store->head + needed)
+		poll(NULL, 0, 1);
 	struct segment_start *segments = store->segments.items;
 	while (store->segments.len && segments[0].position + lap < store->head + needed)
 		memmove(segments, segments + 1, --store->segments.len * sizeof(*segments));
@@ -187,44 +201,55 @@ uint64_t store_file_size(const struct store *store)
 	return store->ring_size ? store->ring_size : store->start_size + store->head;
 }
 
-// `from` and `to` count from the end of the start record.
-static bool copy_range(const struct store *store, int fd, uint64_t from, uint64_t to)
+struct trace_snapshot *store_snapshot(struct store *store, const struct record *start,
+				      const struct record *ending)
 {
-	off_t at = (off_t)(store->start_size + from), end = (off_t)(store->start_size + to);
-	while (at < end) {
-		ssize_t copied = copy_file_range(store->fd, &at, fd, NULL, (size_t)(end - at), 0);
+	struct trace_snapshot *snapshot = NEW(struct trace_snapshot);
+	*snapshot = (struct trace_snapshot){
+		.store = store, .from = oldest(store).position, .to = store->head};
+	snapshot->lap_end = snapshot->lap_start = store->pinned = snapshot->from;
+	uint64_t lap = capacity(store);
+	if (store->ring_size && snapshot->from / lap != store->head / lap) {
+		snapshot->lap_start = store->head / lap * lap;
+		snapshot->lap_end = snapshot->lap_start - lap + store->lap_used;
+	}
+	add_record(store, start, 0, &snapshot->before);
+	add_record(store, ending, store->next_sequence, &snapshot->after);
+	return snapshot;
+}
+
+// Beside the writer, so it reads only those members that never change.
+static bool copy_run(struct store *store, int fd, uint64_t from, uint64_t to)
+{
+	off_t at = (off_t)(store->start_size + (store->ring_size ? from % capacity(store) : from));
+	while (from < to) {
+		size_t step = MIN(to - from, COPY_STEP);
+		ssize_t copied = copy_file_range(store->fd, &at, fd, NULL, step, 0);
 		if (copied < 0 && errno == EXDEV)
-			copied = sendfile(fd, store->fd, &at, (size_t)(end - at));
+			copied = sendfile(fd, store->fd, &at, step);
 		if (!copied)
 			errno = ENODATA;
 		if (copied <= 0 && errno != EINTR)
 			return false;
+		store->pinned = from += (uint64_t)MAX(copied, 0);
 	}
 	return true;
 }
 
-static bool copy_segments(const struct store *store, int fd)
+struct error *trace_snapshot_write(struct trace_snapshot *snapshot, int fd)
 {
-	if (!store->ring_size)
-		return copy_range(store, fd, 0, store->head);
-	uint64_t lap = capacity(store), from = oldest(store).position;
-	if (from / lap == store->head / lap)
-		return copy_range(store, fd, from % lap, store->head % lap);
-	return copy_range(store, fd, from % lap, store->lap_used) &&
-	       copy_range(store, fd, 0, store->head % lap);
-}
-
-struct error *store_copy(const struct store *store, int fd, const struct record *start,
-			 const struct record *ending)
-{
-	if (lseek(store->fd, 0, SEEK_CUR) < 0)
-		return error_new("a trace that goes to a pipe cannot be copied");
-	AUTO_BUFFER before = {};
-	AUTO_BUFFER after = {};
-	add_record(store, start, 0, &before);
-	add_record(store, ending, store->next_sequence, &after);
-	if (file_write_all(fd, before.items, before.len) && copy_segments(store, fd) &&
-	    file_write_all(fd, after.items, after.len))
+	if (file_write_all(fd, snapshot->before.items, snapshot->before.len) &&
+	    copy_run(snapshot->store, fd, snapshot->from, snapshot->lap_end) &&
+	    copy_run(snapshot->store, fd, snapshot->lap_start, snapshot->to) &&
+	    file_write_all(fd, snapshot->after.items, snapshot->after.len))
 		return NULL;
 	return explain(error_os(errno, "cannot copy the trace"));
+}
+
+void trace_snapshot_free(struct trace_snapshot *snapshot)
+{
+	snapshot->store->pinned = UNPINNED;
+	buffer_free(&snapshot->before);
+	buffer_free(&snapshot->after);
+	free(snapshot);
 }

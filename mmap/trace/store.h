@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "mmap/trace/record.h"
+#include "mmap/trace/snapshot.h"
 
 struct segment_start {
 	uint64_t position, sequence;
@@ -18,6 +19,8 @@ struct store {
 	uint64_t head;
 	uint64_t lap_used; // How much of the ring the previous lap filled.
 	uint64_t next_sequence;
+	// A copy still needs what lies from this position on, so a ring waits to overwrite it.
+	_Atomic uint64_t pinned;
 	// A ring's intact segments, oldest first. Without a ring, only the first segment.
 	VEC(struct segment_start) segments;
 	struct buffer bytes;
@@ -37,6 +40,6 @@ MUST_USE struct error *store_error(const struct store *store);
 uint32_t store_oldest_segment(const struct store *store);
 uint64_t store_file_size(const struct store *store);
 
-// Writes a plain trace to `fd`: `start`, the intact segments, `ending`.
-MUST_USE struct error *store_copy(const struct store *store, int fd, const struct record *start,
-				  const struct record *ending);
+// Sets aside a plain trace: `start`, the intact segments, `ending`.
+struct trace_snapshot *store_snapshot(struct store *store, const struct record *start,
+				      const struct record *ending);

@@ -317,7 +317,7 @@ struct error *trace_writer_finish(struct trace_writer *writer, const struct trac
 	return store_error(&writer->store);
 }
 
-struct error *trace_writer_snapshot(struct trace_writer *writer, int fd, uint64_t now_ns)
+struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns, struct trace_snapshot **ret)
 {
 	TRY(trace_writer_flush(writer, now_ns));
 	if (writer->unnamed.offset_count)
@@ -327,7 +327,7 @@ struct error *trace_writer_snapshot(struct trace_writer *writer, int fd, uint64_
 	struct record start = {};
 	struct error *error = pack_start(writer, 0, &start);
 	if (!error)
-		error = store_copy(&writer->store, fd, &start, &writer->record);
+		*ret = store_snapshot(&writer->store, &start, &writer->record);
 	buffer_free(&start.payload);
 	return error;
 }

@@ -1,6 +1,7 @@
 // Writes a trace. One thread uses a writer.
 #pragma once
 #include "base/error.h"
+#include "mmap/trace/snapshot.h"
 #include "mmap/trace/trace.h"
 
 #define MIN_RING_SIZE (1 << 20)
@@ -46,9 +47,10 @@ MUST_USE struct error *trace_writer_flush(struct trace_writer *writer, uint64_t 
 MUST_USE struct error *trace_writer_finish(struct trace_writer *writer,
 					   const struct trace_ending *ending);
 
-// Flushes, then copies what the trace holds to the empty file `fd` as a complete, plain trace.
-// A failure of the copy leaves the recording unharmed.
-MUST_USE struct error *trace_writer_snapshot(struct trace_writer *writer, int fd, uint64_t now_ns);
+// Flushes, and sets aside what the trace holds. Free the snapshot before the next, and before the
+// writer.
+MUST_USE struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns,
+					     struct trace_snapshot **ret);
 
 // What has been added, and the size of the file.
 uint64_t trace_writer_samples(const struct trace_writer *writer);

@@ -25,8 +25,9 @@ struct collector {
 	struct trace_losses written_losses;
 	struct error *error;
 
-	pthread_t thread;
-	bool has_thread;
+	pthread_t thread, saver;
+	bool has_thread, has_saver;
+	struct trace_snapshot *_Atomic saving;
 	pthread_mutex_t lock; // For the two below.
 	struct thread_list presumed;
 	uint64_t presumed_ns;
@@ -169,6 +170,36 @@ static void note_outcome(struct collector *collector, struct error *error)
 	collector->lost = collector->written_losses.samples;
 }
 
+static void *save_snapshot(void *argument)
+{
+	struct collector *collector = argument;
+	collector->snapshot.save(collector->snapshot.context, collector->saving);
+	trace_snapshot_free(collector->saving);
+	collector->saving = NULL;
+	return NULL;
+}
+
+static void await_saver(struct collector *collector)
+{
+	if (TAKE_AS(collector->has_saver, false))
+		pthread_join(collector->saver, NULL);
+}
+
+// Copying a large ring takes longer than the queues can wait.
+static void start_snapshot(struct collector *collector, uint64_t now_ns)
+{
+	collector->snapshot_asked_ns = 0;
+	await_saver(collector);
+	struct trace_snapshot *snapshot = NULL;
+	note_outcome(collector, trace_writer_snapshot(collector->writer, now_ns, &snapshot));
+	if (!snapshot)
+		return;
+	collector->saving = snapshot;
+	collector->has_saver = !pthread_create(&collector->saver, NULL, save_snapshot, collector);
+	if (!collector->has_saver)
+		save_snapshot(collector);
+}
+
 static void *run(void *argument)
 {
 	struct collector *collector = argument;
@@ -183,7 +214,7 @@ static void *run(void *argument)
 		if (collector->wall)
 			wall_settle(collector->wall, settled_ns, false);
 		bool snapshot =
-			collector->snapshot_asked_ns && settled_ns >= collector->snapshot_asked_ns;
+			!collector->saving && collector->snapshot_asked_ns && settled_ns >= collector->snapshot_asked_ns;
 		if (snapshot || now_ns >= next_block_ns) {
 			next_block_ns = now_ns + BLOCK_EVERY_NS;
 			write_losses(collector, (struct trace_losses){});
@@ -192,11 +223,8 @@ static void *run(void *argument)
 		} else if (feed_is_crowded(collector->context->feed)) {
 			expire(collector, settled_ns);
 		}
-		if (snapshot) {
-			collector->snapshot_asked_ns = 0;
-			collector->snapshot.save(collector->snapshot.context, collector->writer,
-						 now_ns);
-		}
+		if (snapshot)
+			start_snapshot(collector, now_ns);
 	}
 	return NULL;
 }
@@ -247,9 +275,9 @@ struct error *collector_finish(struct collector *collector, const struct trace_l
 		wall_settle(collector->wall, ending->end_ns, true);
 	write_losses(collector, *read_losses);
 	if (collector->snapshot_asked_ns)
-		collector->snapshot.save(collector->snapshot.context, collector->writer,
-					 ending->end_ns);
+		start_snapshot(collector, ending->end_ns);
 	expire(collector, FOREVER);
 	note_outcome(collector, trace_writer_finish(collector->writer, ending));
+	await_saver(collector);
 	return TAKE(collector->error);
 }

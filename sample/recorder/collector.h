@@ -3,9 +3,9 @@
 #pragma once
 #include "sample/recorder/reader.h"
 
-// Saves a copy of the trace, on the writer's thread.
+// Saves a copy of the trace, on a thread of its own. The snapshot is borrowed.
 struct snapshot_hook {
-	void (*save)(void *context, struct trace_writer *writer, uint64_t now_ns);
+	void (*save)(void *context, struct trace_snapshot *snapshot);
 	void *context;
 };
 
@@ -27,7 +27,7 @@ MUST_USE struct error *collector_start(struct collector *collector);
 // For wall time: these threads existed when sampling began.
 void collector_presume_blocked(struct collector *collector, const struct thread_list *threads,
 			       uint64_t time_ns);
-// Carried out once everything up to now has been written.
+// Carried out once everything up to now has been written, and the last one saved.
 void collector_ask_snapshot(struct collector *collector);
 
 struct recording_progress {

@@ -124,7 +124,7 @@ Test(trace_damage, a_flip_costs_only_its_segment_in_a_ring_and_in_its_copy)
 	AUTO(model) *model = model_new(bulky, -1, MIN_RING_SIZE);
 	model_add(model, 6000);
 	AUTO_CLOSE int copy = memory_file(NULL, 0);
-	cr_assert_null(trace_writer_snapshot(model->writer, copy, model->now_ns));
+	cr_assert_null(model_snapshot(model, copy));
 	model_finish(model);
 	uint64_t random = 1;
 	for (int plain = 0; plain < 2; plain++) {

@@ -102,7 +102,7 @@ Test(trace_names, a_reused_address_gets_a_name_for_each_segment)
 	struct code_file *jit = &model->files[MODEL_JIT_FILE];
 	add_at(model, jit, 0x110);
 	AUTO_CLOSE int copy = memory_file(NULL, 0);
-	cr_assert_null(trace_writer_snapshot(model->writer, copy, model->now_ns));
+	cr_assert_null(model_snapshot(model, copy));
 	assert_log(copy, 0, "segment, 1 samples; /lib/file5 110 is first at 100; ");
 	uint64_t first_name_end = trace_writer_bytes(model->writer);
 	runtime.symbol = "second";

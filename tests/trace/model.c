@@ -229,6 +229,13 @@ void model_flush(struct model *model)
 	cr_assert_null(trace_writer_flush(model->writer, model->now_ns));
 }
 
+struct error *model_snapshot(struct model *model, int fd)
+{
+	AUTO(trace_snapshot) *snapshot = NULL;
+	TRY(trace_writer_snapshot(model->writer, model->now_ns, &snapshot));
+	return trace_snapshot_write(snapshot, fd);
+}
+
 void model_finish(struct model *model)
 {
 	for (size_t i = 0; i < MODEL_FILES; i++)

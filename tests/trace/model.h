@@ -52,6 +52,7 @@ DEFINE_AUTO(model)
 void model_add(struct model *model, size_t count);
 void model_flush(struct model *model);
 void model_finish(struct model *model);
+MUST_USE struct error *model_snapshot(struct model *model, int fd);
 
 struct reading {
 	struct error *error; // From opening or reading.

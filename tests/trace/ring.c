@@ -17,7 +17,7 @@ static const struct model_shape bulky = {
 static void check_history(struct model *model, uint64_t ring_size)
 {
 	AUTO_CLOSE int copy = open("copy", O_RDWR | O_CREAT | O_TRUNC, 0600);
-	cr_assert_null(trace_writer_snapshot(model->writer, copy, model->now_ns));
+	cr_assert_null(model_snapshot(model, copy));
 	AUTO_READING ring = reading_of(model->fd);
 	AUTO_READING plain = reading_of(copy);
 	size_t first = assert_unbroken(model, &ring);
@@ -236,11 +236,36 @@ Test(trace_ring, a_failed_snapshot_leaves_the_recording_alone)
 	AUTO(model) *model = model_new(bulky, -1, MIN_RING_SIZE);
 	model_add(model, 100);
 	AUTO_CLOSE int full = open("/dev/full", O_WRONLY);
-	AUTO(error) *error = trace_writer_snapshot(model->writer, full, model->now_ns);
+	AUTO(error) *error = model_snapshot(model, full);
 	assert_contains(error->message, "No space left");
 	model_add(model, 100);
 	model_finish(model);
 	AUTO_READING reading = reading_of(model->fd);
 	assert_complete(&reading);
 	cr_assert_eq(reading.samples.len, 200);
+}
+
+static void *add_several_laps(void *model)
+{
+	model_add(model, 12000);
+	return NULL;
+}
+
+Test(trace_ring, a_slow_snapshot_is_not_overwritten)
+{
+	AUTO(model) *model = model_new(bulky, -1, MIN_RING_SIZE);
+	model_add(model, 6000);
+	struct trace_snapshot *snapshot;
+	cr_assert_null(trace_writer_snapshot(model->writer, model->now_ns, &snapshot));
+	pthread_t writer;
+	cr_assert(!pthread_create(&writer, NULL, add_several_laps, model));
+	usleep(300000);
+	AUTO_CLOSE int copy = memory_file(NULL, 0);
+	cr_assert_null(trace_snapshot_write(snapshot, copy));
+	trace_snapshot_free(snapshot);
+	pthread_join(writer, NULL);
+	AUTO_READING plain = reading_of(copy);
+	assert_complete(&plain);
+	cr_assert(plain.state.wrapped);
+	cr_assert_eq(assert_unbroken(model, &plain) + plain.samples.len, 6000);
 }
