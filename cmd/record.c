@@ -105,6 +105,13 @@ static void save_snapshot(void *output, struct trace_snapshot *snapshot)
 		cli_say("no snapshot was saved: a trace that is streamed is not kept");
 }
 
+static void abandon(struct session *session, struct error *why)
+{
+	int status = cli_fail(why, EXIT_OWN_FAILURE);
+	session_finish(session);
+	_exit(status);
+}
+
 static bool show_progress(void *context, const struct recording_progress *progress)
 {
 	(void)context;
@@ -148,6 +155,7 @@ static int record(struct record_options *options, struct session *session, struc
 	struct recorder_options *settings = &options->sampling.recorder;
 	settings->namer = namer;
 	settings->snapshot = (struct snapshot_hook){save_snapshot, output};
+	settings->abandon = abandon;
 	// A command has the terminal to itself.
 	if (!options->quiet && session_site(session)->kind != TARGET_COMMAND)
 		settings->tick = show_progress;
@@ -169,17 +177,16 @@ static int record(struct record_options *options, struct session *session, struc
 
 static int run(struct record_options *options)
 {
-	bool to_stdout = !strcmp(options->path, "-");
-	AUTO(session) *session = NULL;
-	struct error *error = session_open(&options->sampling.target, to_stdout,
-					   options->sampling.recorder.notices, &session);
-	if (error)
-		return cli_fail(error, EXIT_OWN_FAILURE);
+	// Ahead of the session, which blocks Ctrl-C: opening a FIFO waits for its reader.
 	CLEANUP(output_free) struct output output;
-	error = output_open(&output, options->path);
+	struct error *error = output_open(&output, options->path);
 	if (!error && options->sampling.recorder.file_ring_size && !output.is_file)
 		error = error_hint(error_new("--ring needs a regular file to overwrite"),
 				   "name one with -o FILE");
+	AUTO(session) *session = NULL;
+	if (!error)
+		error = session_open(&options->sampling.target, !output.path,
+				     options->sampling.recorder.notices, &session);
 	if (error)
 		return cli_fail(error, EXIT_OWN_FAILURE);
 	int failure = record(options, session, &output);

@@ -24,6 +24,13 @@ static void list_numbers(const char *path, struct id_list *ids)
 	closedir(folder);
 }
 
+bool proc_is_ours(void)
+{
+	char self[16] = {};
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
 void proc_list_processes(struct id_list *pids)
 {
 	list_numbers("/proc", pids);

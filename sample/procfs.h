@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "mmap/record.h"
 
+// Whether /proc is mounted, and numbers tasks as our own pid namespace does.
+bool proc_is_ours(void);
+
 // Both append.
 void proc_list_processes(struct id_list *pids);
 void proc_list_threads(uint32_t pid, struct id_list *tids);

@@ -11,8 +11,7 @@ static struct error *save_as(const char *path, struct trace_snapshot *snapshot)
 	return output_commit(&output);
 }
 
-void snapshot_save(const char *path, struct trace_snapshot *snapshot,
-		   const struct notices *notices)
+void snapshot_save(const char *path, struct trace_snapshot *snapshot, const struct notices *notices)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_REALTIME, &now);

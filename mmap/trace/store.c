@@ -87,7 +87,7 @@ static struct error *explain(struct error *error)
 	case EDQUOT:
 		return error_hint(error, "free some space, or choose another place with -o");
 	case EFBIG:
-		return error_hint(error, "raise 'ulimit -f', or stay below it with --ring SIZE");
+		return error_hint(error, "raise 'ulimit -f', or give --ring a size below it");
 	case EPIPE:
 		return error_hint(error, "the program that was reading it has ended");
 	default:

@@ -317,7 +317,8 @@ struct error *trace_writer_finish(struct trace_writer *writer, const struct trac
 	return store_error(&writer->store);
 }
 
-struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns, struct trace_snapshot **ret)
+struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns,
+				    struct trace_snapshot **ret)
 {
 	TRY(trace_writer_flush(writer, now_ns));
 	if (writer->unnamed.offset_count)

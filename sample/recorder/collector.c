@@ -31,7 +31,7 @@ struct collector {
 	pthread_mutex_t lock; // For the two below.
 	struct thread_list presumed;
 	uint64_t presumed_ns;
-	_Atomic uint64_t snapshot_asked_ns, samples, bytes, lost;
+	_Atomic uint64_t snapshot_asked_ns, samples, bytes, lost, steps;
 	_Atomic bool stopping, failed;
 };
 
@@ -85,6 +85,8 @@ static void consume(void *context, void *queued)
 	struct entry *entry = queued;
 	struct raw_sample *sample = &entry->sample;
 	const struct plan *plan = collector->context->plan;
+	// One thread counts, so this needs no locked addition.
+	atomic_store_explicit(&collector->steps, collector->steps + 1, memory_order_relaxed);
 	if (sample->event == plan->wall_event)
 		wall_add(collector->wall, entry);
 	if (entry->kind != ENTRY_SAMPLE)
@@ -213,8 +215,8 @@ static void *run(void *argument)
 		uint64_t settled_ns = drain_queues(collector), now_ns = sample_clock_ns();
 		if (collector->wall)
 			wall_settle(collector->wall, settled_ns, false);
-		bool snapshot =
-			!collector->saving && collector->snapshot_asked_ns && settled_ns >= collector->snapshot_asked_ns;
+		bool snapshot = !collector->saving && collector->snapshot_asked_ns &&
+				settled_ns >= collector->snapshot_asked_ns;
 		if (snapshot || now_ns >= next_block_ns) {
 			next_block_ns = now_ns + BLOCK_EVERY_NS;
 			write_losses(collector, (struct trace_losses){});
@@ -256,6 +258,11 @@ struct recording_progress collector_progress(const struct collector *collector)
 {
 	return (struct recording_progress){0, collector->samples, collector->bytes,
 					   collector->lost};
+}
+
+uint64_t collector_steps(const struct collector *collector)
+{
+	return collector->saving ? sample_clock_ns() : collector->steps;
 }
 
 bool collector_failed(const struct collector *collector)

@@ -36,6 +36,8 @@ struct recording_progress {
 
 // Leaves `elapsed_ns` at 0.
 struct recording_progress collector_progress(const struct collector *collector);
+// Changes as long as samples are being taken from the queues, or a snapshot is being saved.
+uint64_t collector_steps(const struct collector *collector);
 bool collector_failed(const struct collector *collector);
 
 // After the readers have finished. Writes the rest and the ending, and gives the first error

@@ -24,6 +24,7 @@
 // A process record wakes us at once, until there have been too many: then one wakeup in this long.
 #define PROCESS_WAKEUP_COST_NS (10 * NS_PER_MS)
 #define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
+#define LONGEST_STALL_NS (10 * NS_PER_S)
 
 struct recorder {
 	struct recorder_options options;
@@ -48,6 +49,8 @@ struct recorder {
 	VEC(struct pollfd) polled;
 	uint64_t next_tick_ns, wakeups_paid_until_ns;
 	unsigned ticks_unwatched;
+	bool said_out_of_descriptors;
+	struct trace_ending ending;
 };
 
 static char *own_command(char *const *argv)
@@ -272,6 +275,14 @@ static void check_cpus(struct recorder *recorder)
 	}
 }
 
+static void check_descriptors(struct recorder *recorder)
+{
+	if (live_code_out_of_descriptors(recorder->live_code) &&
+	    !TAKE_AS(recorder->said_out_of_descriptors, true))
+		notice(recorder->options.notices,
+		       "out of file descriptors, so the code of some files gets no names or callers; raise the limit with ulimit -Hn");
+}
+
 // False if the recording is to end.
 static bool tick(struct recorder *recorder, uint64_t now_ns)
 {
@@ -286,6 +297,7 @@ static bool tick(struct recorder *recorder, uint64_t now_ns)
 			attach_free(TAKE(recorder->attach));
 	}
 	check_command_is_watched(recorder);
+	check_descriptors(recorder);
 	struct recording_progress progress = collector_progress(recorder->collector);
 	progress.elapsed_ns = now_ns - recorder->info.start_ns;
 	return !collector_failed(recorder->collector) &&
@@ -321,13 +333,22 @@ static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 	}
 }
 
-static struct error *finish(struct recorder *recorder)
+static void stop_sampling(struct recorder *recorder)
 {
 	recorder->running = false;
 	counters_enable(recorder->counters, false);
+	recorder->ending.end_ns = sample_clock_ns();
+	session_cpu_time(recorder->session, &recorder->ending.user_ns, &recorder->ending.system_ns);
+}
+
+// Gives an error or NULL.
+static void *finish_trace(void *argument)
+{
+	struct recorder *recorder = argument;
 	AUTO_FREE struct event_totals *totals =
 		mem_alloc(recorder->plan.events.len, sizeof(*totals));
-	struct trace_ending ending = {.end_ns = sample_clock_ns(), .totals = totals};
+	struct trace_ending ending = recorder->ending;
+	ending.totals = totals;
 	eventfd_write(recorder->shared.stop_fd, 1);
 	bool counted_twice = false, rings_filled = false;
 	vec_for(reader, &recorder->readers) {
@@ -343,8 +364,36 @@ static struct error *finish(struct recorder *recorder)
 			totals[i].counted = 0;
 	}
 	ending.tasks_ended = tasks_exit_count(recorder->shared.tasks);
-	session_cpu_time(recorder->session, &ending.user_ns, &ending.system_ns);
 	return collector_finish(recorder->collector, &losses, &ending);
+}
+
+// The writes block for as long as a pipe or a disk is stalled, and signals must still be heard.
+static struct error *finish(struct recorder *recorder)
+{
+	stop_sampling(recorder);
+	pthread_t finisher;
+	if (pthread_create(&finisher, NULL, finish_trace, recorder))
+		return finish_trace(recorder);
+	uint64_t written = 0, moved_ns = sample_clock_ns();
+	for (;;) {
+		uint64_t wake_ns = clock_ns(CLOCK_REALTIME) + TICK_NS;
+		struct timespec wake = {(time_t)(wake_ns / NS_PER_S), (long)(wake_ns % NS_PER_S)};
+		void *error;
+		if (!pthread_timedjoin_np(finisher, &error, &wake))
+			return error;
+		session_check(recorder->session);
+		uint64_t steps = collector_steps(recorder->collector);
+		if (TAKE_AS(written, steps) != steps)
+			moved_ns = sample_clock_ns();
+		if (recorder->options.abandon && session_interrupted(recorder->session) &&
+		    sample_clock_ns() - moved_ns > LONGEST_STALL_NS)
+			recorder->options.abandon(
+				recorder->session,
+				error_hint(
+					error_new(
+						"cannot finish the trace: its pipe or disk is stalled"),
+					"what was written stays readable"));
+	}
 }
 
 struct error *recorder_run(struct recorder *recorder, struct recording_progress *ret)
@@ -368,6 +417,7 @@ struct error *recorder_run(struct recorder *recorder, struct recording_progress 
 	}
 	uint64_t elapsed_ns = sample_clock_ns() - recorder->info.start_ns;
 	struct error *error = finish(recorder);
+	check_descriptors(recorder);
 	*ret = collector_progress(recorder->collector);
 	ret->elapsed_ns = elapsed_ns;
 	return error;

@@ -18,6 +18,10 @@ struct recorder_options {
 	// May be NULL. Called ten times a second; returning false ends the recording.
 	bool (*tick)(void *context, const struct recording_progress *progress);
 	void *tick_context;
+
+	// May be NULL. Called if a signal has asked for the end and the trace's file takes nothing
+	// more. Threads are still stuck on that file, so it must end the process.
+	void (*abandon)(struct session *session, struct error *why);
 };
 
 struct recorder;

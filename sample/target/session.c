@@ -112,6 +112,10 @@ struct error *session_open(const struct target *target, bool stdout_to_stderr,
 	session->notices = notices;
 	session->signal_fd = -1;
 	TRY(target_check(target));
+	if (!proc_is_ours())
+		return error_hint(
+			error_new("/proc is missing, or shows another pid namespace than prec's"),
+			"mount the right one: add --mount-proc to unshare, or give nsenter both -p and -m");
 	TRY(watch(session, &target->pids, true));
 	TRY(watch(session, &target->tids, false));
 	TRY(target_cpus(target, notices, &session->site.cpus));
@@ -158,9 +162,9 @@ static void look_at_tasks(struct session *session, bool from_now)
 	session->targets_gone = session->watched.len;
 	vec_for(task, &session->watched) {
 		struct proc_stat now;
-		// Another start time means another task with the same id.
-		if (task->gone || !proc_stat(task->id, task->whole_process, &now) ||
-		    now.started_ns != task->first.started_ns)
+		if (task->gone || !proc_stat(task->id, task->whole_process, &now))
+			task->gone |= errno != EMFILE && errno != ENFILE;
+		else if (now.started_ns != task->first.started_ns) // Another task with the same id.
 			task->gone = true;
 		else
 			task->last = now;

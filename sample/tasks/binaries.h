@@ -22,6 +22,8 @@ struct code_finder {
 	void *context;
 	bool replays; // Times are those of a recording and not the clock's, and one thread
 		      // resolves.
+	// Then all the tasks outside it have the id 0, and cannot be told apart.
+	bool in_pid_namespace;
 };
 
 struct binary_list {

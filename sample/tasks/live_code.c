@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 
 // Private copies guard against a file being overwritten in place before its symbols are read.
@@ -14,10 +15,15 @@
 #define ALL_COPIES (16 << 20)
 // Files are stamped from a clock that lags by up to a tick.
 #define FILE_CLOCK_LAG_NS (10 * NS_PER_MS)
+// Up to three for the file at hand, and some for reading /proc, debug files and the like.
+#define SPARE_DESCRIPTORS 10
+// The kernel's fixed inode number for the namespace that it starts with.
+#define FIRST_PID_NAMESPACE 0xeffffffc
 
 struct live_code {
 	struct stat own_root, own_mounts;
 	uint64_t copy_budget, budget_renewed_ns;
+	_Atomic bool out_of_descriptors;
 };
 
 struct live_code *live_code_new(void)
@@ -31,6 +37,22 @@ struct live_code *live_code_new(void)
 void live_code_free(struct live_code *live)
 {
 	free(live);
+}
+
+bool live_code_out_of_descriptors(const struct live_code *live)
+{
+	return live->out_of_descriptors;
+}
+
+static bool can_hold_another(struct live_code *live)
+{
+	struct rlimit files = {};
+	getrlimit(RLIMIT_NOFILE, &files);
+	AUTO_CLOSE int lowest_free = dup(STDERR_FILENO);
+	if (lowest_free >= 0 && (rlim_t)lowest_free + SPARE_DESCRIPTORS <= files.rlim_cur)
+		return true;
+	live->out_of_descriptors = true;
+	return false;
 }
 
 static uint64_t real_time_of(uint64_t time_ns)
@@ -160,7 +182,7 @@ static void open_file(struct live_code *live, const struct process_record *map,
 		      struct binary *binary)
 {
 	struct code_file *file = &binary->file;
-	if (file->path[0] != '/')
+	if (file->path[0] != '/' || !can_hold_another(live))
 		return;
 	if (!try_through(map->tid, map, file) &&
 	    !(map->pid != map->tid && try_through(map->pid, map, file)) &&
@@ -198,7 +220,8 @@ static void open_code(void *context, const struct process_record *map, struct bi
 
 static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_file *file)
 {
-	(void)context;
+	if (!can_hold_another(context))
+		return;
 	struct jit_source *jit = &file->jit;
 	struct proc_stat process;
 	bool alive = proc_stat(pid, true, &process) && !process.gone;
@@ -215,7 +238,12 @@ static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_
 
 struct code_finder live_code_finder(struct live_code *live)
 {
-	return (struct code_finder){open_code, open_jit, live, false};
+	struct stat pids;
+	bool nested = !stat("/proc/self/ns/pid", &pids) && pids.st_ino != FIRST_PID_NAMESPACE;
+	return (struct code_finder){.open = open_code,
+				    .open_jit = open_jit,
+				    .context = live,
+				    .in_pid_namespace = nested};
 }
 
 struct build_id live_build_id(const char *module)

@@ -12,6 +12,8 @@ struct live_code;
 
 struct live_code *live_code_new(void);
 void live_code_free(struct live_code *live);
+// Whether a file has been left unopened for that reason. For any thread.
+bool live_code_out_of_descriptors(const struct live_code *live);
 
 // Lasts as long as `live`.
 struct code_finder live_code_finder(struct live_code *live);

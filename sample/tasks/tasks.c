@@ -45,7 +45,7 @@ struct tasks {
 	struct process_table processes; // The newest of each pid.
 	struct space kernel;
 	uint64_t last_serial, gap_until_ns, exits;
-	bool replays;
+	bool replays, in_pid_namespace;
 };
 
 struct tasks *tasks_new(const struct code_finder *finder)
@@ -54,6 +54,7 @@ struct tasks *tasks_new(const struct code_finder *finder)
 	pthread_mutex_init(&tasks->lock, NULL);
 	tasks->binaries = binaries_new(finder);
 	tasks->replays = finder->replays;
+	tasks->in_pid_namespace = finder->in_pid_namespace;
 	tasks->generation = 1;
 	return tasks;
 }
@@ -133,7 +134,7 @@ static struct thread *find_thread(struct tasks *tasks, uint32_t pid, uint32_t ti
 	};
 	snprintf(phase.thread.comm, COMM_SIZE, ":%d", (int32_t)tid);
 	if (!tid)
-		set_comm(&phase, "swapper");
+		set_comm(&phase, tasks->in_pid_namespace ? "[outside]" : "swapper");
 	start_phase(tasks, &phase);
 	return &vec_last(&tasks->threads).value;
 }
@@ -208,10 +209,12 @@ static void apply_fork(struct tasks *tasks, const struct process_record *record)
 	phase.thread.pid = record->pid;
 	phase.thread.tid = record->tid;
 	phase.from_ns = phase.born_ns = record->time_ns;
+	bool parent_unseen = tasks->in_pid_namespace && !record->parent_tid;
+	phase.needs_name |= parent_unseen;
 	if (record->pid != record->parent_pid) {
 		const struct process *parent = phase.process;
-		phase.process =
-			start_process(tasks, record->pid, record->time_ns, parent->needs_maps);
+		phase.process = start_process(tasks, record->pid, record->time_ns,
+					      parent->needs_maps || parent_unseen);
 		if (!record->ran_before)
 			space_inherit(&phase.process->space, &parent->space);
 	}
@@ -227,6 +230,8 @@ static void apply_exit(struct tasks *tasks, const struct process_record *record)
 
 void tasks_apply(struct tasks *tasks, const struct process_record *record)
 {
+	if (tasks->in_pid_namespace && !record->tid && record->change != PROCESS_KERNEL_MAP)
+		return;
 	HOLD(&tasks->lock);
 	switch (record->change) {
 	case PROCESS_MAP:

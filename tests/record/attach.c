@@ -159,3 +159,23 @@ Test(attach, a_cgroup)
 	cr_assert_eq(report_sum(report, 0, "comm", "waits", "samples"), 0);
 	assert_contains(shell("$PREC -G no-such-group true").err, "no-such-group");
 }
+
+Test(attach, a_proc_of_another_pid_namespace_is_refused)
+{
+	need_mount_namespace();
+	struct outcome run = shell("unshare -pf sh -c 'sleep 5 & $PREC -p $!'");
+	cr_assert_eq(run.status, 125);
+	assert_contains(run.err, "--mount-proc");
+}
+
+Test(attach, tasks_outside_the_pid_namespace_share_no_names)
+{
+	need_mount_namespace();
+	json_object *report =
+		shell_json("{ " AWAIT_TRACE "$WORKLOADS/shares 200; touch done; } & "
+			   "unshare -pf --mount-proc $PREC -a -e cpu-clock -- bash -c '" AWAIT(
+				   "test -e done") "'; $PREC report --json --sort comm,sym");
+	cr_assert_gt(report_sum(report, 0, "comm", "[outside]", "samples"), 400);
+	cr_assert_eq(report_sum(report, 0, "comm", "shares", "samples"), 0);
+	cr_assert_eq(symbol_samples(report, "sixty"), 0);
+}

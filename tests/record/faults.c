@@ -129,3 +129,28 @@ Test(faults, a_snapshot_does_not_pause_the_recording)
 	assert_near(symbol_samples(whole, "child_work"), 1200, 240);
 	cr_assert_eq(json_number(whole, "/lost"), 0);
 }
+
+Test(faults, term_ends_a_recording_whose_pipe_stays_stalled)
+{
+	struct outcome run = shell(
+		"mkfifo pipe; exec 3<>pipe; $PREC -o - -- sh -c 'touch started; exec sleep 100' >&3 & " AWAIT(
+			"test -e started") "while dd if=/dev/zero of=pipe bs=4096 oflag=nonblock 2>/dev/null; do :; done; "
+					   "dd if=/dev/zero of=pipe bs=1 oflag=nonblock 2>/dev/null; kill $!; wait $!");
+	cr_assert_eq(run.status, 125);
+	assert_contains(run.err, "stalled");
+}
+
+Test(faults, term_ends_the_wait_for_the_reader_of_a_fifo)
+{
+	cr_assert_eq(shell("mkfifo pipe; timeout -k 20 0.3 $PREC -o pipe -- true").status, 124);
+}
+
+Test(faults, files_beyond_the_limit_on_descriptors_do_not_end_an_attach)
+{
+	shell_ok(BUILD_PLUGIN("one") "for i in {1..80}; do cp one.so $i.so; done");
+	struct outcome run = shell_ok("LD_PRELOAD=$(echo ./[0-9]*.so) $WORKLOADS/shares 60000 & " AWAIT(
+		"test $(grep -c 'r-xp.*/[0-9]*.so$' /proc/$!/maps) = 80") "sleep 0.1; "
+									  "ulimit -n $((50 + 4 * $(nproc --all))); $PREC -p $! --duration 500ms");
+	assert_contains(run.err, "out of file descriptors");
+	cr_assert_gt(json_number(report_by("sym"), "/events/0/samples"), 100);
+}
