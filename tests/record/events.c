@@ -235,3 +235,12 @@ Test(record_events, a_pmu_that_only_counts_points_to_stat)
 	need_root();
 	cr_assert(count_of(stat_json("-e msr/tsc/ true"), 0) > 0);
 }
+
+// A hit counts nanoseconds, and so overflows this period thousands of times within one tick.
+Test(record_events, throttling_is_reported)
+{
+	need_tracefs();
+	shell_ok(WITH_TRACEFS RECORD
+		 "-e sched:sched_stat_runtime/period=10/ $WORKLOADS/shares 50'");
+	assert_contains(shell_ok("$PREC report").out, "the kernel throttled sampling");
+}
