@@ -228,7 +228,7 @@ static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_
 
 struct code_finder recorded_code_finder(struct recorded_code *code)
 {
-	return (struct code_finder){open_code, open_jit, code, true};
+	return (struct code_finder){open_code, open_jit, code, true, false};
 }
 
 // perf appends the name of a symbol, and gives its address as the offset. Offsets from there are
