@@ -9,7 +9,6 @@ static void loader_free(struct loader *loader)
 	free(loader->node_index.slots);
 	string_pool_free(&loader->file_keys);
 	vec_free(&loader->first_children);
-	vec_free(&loader->segment.last_tallies);
 	vec_for(event, &loader->events) {
 		free(event->tally_index.slots);
 		free(event->branch_index.slots);

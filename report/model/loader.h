@@ -16,8 +16,7 @@ struct segment_node {
 struct segment_map {
 	struct id_list threads; // NO_ID if filtered out.
 	struct id_list files, functions;
-	struct id_list frames;	     // NO_ID until used.
-	struct id_list last_tallies; // By frame: a guess, as it may be another event's.
+	struct id_list frames; // NO_ID until used.
 	VEC(struct segment_node) nodes;
 };
 

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define BATCH_SAMPLES 64
+
 static uint32_t add_thread(struct loader *loader, const struct trace_thread *from)
 {
 	struct profile *profile = loader->profile;
@@ -89,7 +91,7 @@ static void map_new_entries(struct loader *loader, const struct trace_block *blo
 	struct segment_map *map = &loader->segment;
 	if (block->starts_segment)
 		map->threads.len = map->files.len = map->functions.len = map->frames.len =
-			map->last_tallies.len = map->nodes.len = 0;
+			map->nodes.len = 0;
 	for (size_t i = map->threads.len; i < dictionary->threads.len; i++)
 		vec_push(&map->threads, add_thread(loader, &dictionary->threads.items[i]));
 	for (size_t i = map->files.len; i < dictionary->files.len; i++)
@@ -102,7 +104,6 @@ static void map_new_entries(struct loader *loader, const struct trace_block *blo
 					     function->start, function->symbol));
 	}
 	vec_pad_ids(&map->frames, dictionary->frames.len);
-	vec_pad_ids(&map->last_tallies, dictionary->frames.len);
 	map_new_nodes(map, dictionary);
 }
 
@@ -174,12 +175,16 @@ static inline bool same_tally(const struct tally *a, struct tally b)
 
 // Not vec_intern(): reading a fresh key back from memory in wider words stalls the CPU for longer
 // than all else that a sample takes.
-static inline uint32_t find_tally(struct tallies *tallies, struct hash_index *index,
-				  struct tally key)
+static inline uint32_t hash_tally(struct tally key)
 {
 	uint64_t words[] = {(uint64_t)key.thread << 32 | key.frame,
 			    ((uint64_t)key.callers << 32 | key.detail) + ((uint64_t)key.cpu << 48)};
-	uint32_t hash = hash_bytes(words, sizeof(words));
+	return hash_bytes(words, sizeof(words));
+}
+
+static inline uint32_t find_tally(struct tallies *tallies, struct hash_index *index,
+				  struct tally key, uint32_t hash)
+{
 	hash_index_reserve(index, tallies->len);
 	vec_reserve(tallies, 1);
 	struct hash_slot *slot =
@@ -200,29 +205,40 @@ static void add_branches(struct loader *loader, const struct trace_block *block,
 		key.frame = map_frame(loader, block->dictionary, branch->from);
 		key.detail = map_frame(loader, block->dictionary, branch->to);
 		struct tallies *branches = &profile->events.items[event].branches;
-		uint32_t tally =
-			find_tally(branches, &loader->events.items[event].branch_index, key);
+		uint32_t tally = find_tally(branches, &loader->events.items[event].branch_index,
+					    key, hash_tally(key));
 		weight_add(&branches->items[tally].weight, (struct weight){1, 1});
 		if (loader->needs & NEED_SAMPLES)
 			vec_push(&profile->branches, (struct trace_branch){key.frame, key.detail});
 	}
 }
 
-static inline void add_sample(struct loader *loader, const struct trace_block *block,
-			      const struct trace_sample *sample)
+// A sample on its way to its tally.
+struct arrival {
+	const struct trace_sample *sample;
+	uint32_t event, hash;
+	struct tally key;
+};
+
+// False if the sample is left out.
+static inline bool admit(struct loader *loader, const struct trace_block *block,
+			 const struct trace_sample *sample, struct arrival *ret)
 {
-	struct profile *profile = loader->profile;
+	const struct cpu_list *cpus = &loader->options->filter.cpus;
+	if (cpus->len && !cpu_list_has(cpus, sample->cpu))
+		return false;
+	loader->cpu_matched = true;
 	uint32_t id = loader->trace->events[sample->event];
-	struct profile_event *event = &profile->events.items[id];
-	struct event_loader *state = &loader->events.items[id];
-	if (event->about.most_shown && state->taken++ >= event->about.most_shown) {
+	struct profile_event *event = &loader->profile->events.items[id];
+	if (event->about.most_shown &&
+	    loader->events.items[id].taken++ >= event->about.most_shown) {
 		event->over_limit++;
-		return;
+		return false;
 	}
 	weight_add(&event->unfiltered, (struct weight){1, sample->period});
 	uint32_t thread = loader->segment.threads.items[sample->thread];
 	if (thread == NO_ID)
-		return;
+		return false;
 
 	unsigned needs = loader->needs;
 	struct tally key = {
@@ -233,22 +249,61 @@ static inline void add_sample(struct loader *loader, const struct trace_block *b
 				   : loader->segment.nodes.items[sample->callers].end,
 		.cpu = needs & NEED_CPUS ? sample->cpu : UNKNOWN_CPU,
 		.detail = needs & NEED_TEXT && sample->text
-				  ? string_pool_intern(&profile->strings, sample->text)
+				  ? string_pool_intern(&loader->profile->strings, sample->text)
 				  : NO_ID,
 	};
-	// A frame's next sample most often goes where its last did.
-	uint32_t *last = &loader->segment.last_tallies.items[sample->frame], tally = *last;
-	if (tally >= event->tallies.len || !same_tally(&event->tallies.items[tally], key))
-		tally = *last = find_tally(&event->tallies, &state->tally_index, key);
+	*ret = (struct arrival){sample, id, hash_tally(key), key};
+	return true;
+}
+
+static inline const struct hash_slot *first_slot(const struct loader *loader,
+						 const struct arrival *arrival)
+{
+	static const struct hash_slot none;
+	const struct hash_index *index = &loader->events.items[arrival->event].tally_index;
+	return index->slots ? &index->slots[arrival->hash & index->mask] : &none;
+}
+
+static inline void add_sample(struct loader *loader, const struct trace_block *block,
+			      const struct arrival *arrival)
+{
+	struct profile *profile = loader->profile;
+	const struct trace_sample *sample = arrival->sample;
+	struct profile_event *event = &profile->events.items[arrival->event];
+	uint32_t tally =
+		find_tally(&event->tallies, &loader->events.items[arrival->event].tally_index,
+			   arrival->key, arrival->hash);
 	weight_add(&event->tallies.items[tally].weight, (struct weight){1, sample->period});
 	uint32_t first_branch = (uint32_t)profile->branches.len;
-	if (needs & NEED_BRANCHES)
-		add_branches(loader, block, sample, id, key);
-	if (needs & NEED_SAMPLES && event->selected)
+	if (loader->needs & NEED_BRANCHES)
+		add_branches(loader, block, sample, arrival->event, arrival->key);
+	if (loader->needs & NEED_SAMPLES && event->selected)
 		vec_push(&profile->samples,
 			 (struct profile_sample){sample->time_ns, sample->period, tally,
-						 (uint16_t)id, sample->cpu, first_branch,
+						 (uint16_t)arrival->event, sample->cpu,
+						 first_branch,
 						 (uint32_t)profile->branches.len - first_branch});
+}
+
+// The tallies outgrow the CPU's cache, so a batch's slots and then its tallies are fetched
+// together.
+static void add_batch(struct loader *loader, const struct trace_block *block,
+		      const struct trace_sample *samples, size_t count)
+{
+	struct arrival arrivals[BATCH_SAMPLES], *end = arrivals;
+	for (size_t i = 0; i < count; i++) {
+		if (admit(loader, block, &samples[i], end))
+			__builtin_prefetch(first_slot(loader, end++));
+	}
+	for (const struct arrival *arrival = arrivals; arrival < end; arrival++) {
+		uint32_t entry = first_slot(loader, arrival)->entry;
+		if (entry)
+			__builtin_prefetch(&loader->profile->events.items[arrival->event]
+						    .tallies.items[entry - 1]
+						    .detail);
+	}
+	for (const struct arrival *arrival = arrivals; arrival < end; arrival++)
+		add_sample(loader, block, arrival);
 }
 
 static void take_block(void *context, const struct trace_block *block)
@@ -257,13 +312,9 @@ static void take_block(void *context, const struct trace_block *block)
 	const struct profile_options *options = loader->options;
 	map_new_entries(loader, block);
 	loader->time_matched |= block->sample_count > 0;
-	for (size_t i = 0; i < block->sample_count; i++) {
-		const struct trace_sample *sample = &block->samples[i];
-		if (options->filter.cpus.len && !cpu_list_has(&options->filter.cpus, sample->cpu))
-			continue;
-		loader->cpu_matched = true;
-		add_sample(loader, block, sample);
-	}
+	for (size_t i = 0; i < block->sample_count; i += BATCH_SAMPLES)
+		add_batch(loader, block, block->samples + i,
+			  MIN(block->sample_count - i, BATCH_SAMPLES));
 	losses_add(&loader->trace->losses, &block->losses);
 	if (options->progress)
 		options->progress(options->progress_context, block->bytes_read, block->bytes_total);
