@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #define KEY_USAGE 0x1000
 #define ERASE_LINE "\r\033[K"
@@ -29,7 +30,7 @@ void cli_status(const char *format, ...)
 static void print_lines(const char *lead, const char *text)
 {
 	AUTO_BUFFER out = {};
-	if (TAKE_AS(status_shown, false))
+	if (atomic_exchange(&status_shown, false))
 		buffer_add_text(&out, ERASE_LINE);
 	AUTO_FREE char *copy = str_copy(text);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n")); lead = "      ") {

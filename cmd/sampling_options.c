@@ -98,7 +98,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	}
 }
 
-static const struct argp_option options[] = {
+static const struct argp_option option_table[] = {
 	{NULL, 0, NULL, 0, "How to sample:", 3},
 	{"freq", 'F', "HZ", 0, "Samples a second, or max (default 4000)", 0},
 	{"count", 'c', "PERIOD", 0, "One sample for every PERIOD events", 0},
@@ -125,10 +125,10 @@ static const struct argp_child children[] = {
 };
 
 const struct argp sampling_argp = {
-	.options = options, .parser = parse_option, .children = children};
+	.options = option_table, .parser = parse_option, .children = children};
 
-void sampling_options_free(struct sampling_options *parsed)
+void sampling_options_free(struct sampling_options *options)
 {
-	target_free(&parsed->target);
-	event_options_free(&parsed->events);
+	target_free(&options->target);
+	event_options_free(&options->events);
 }

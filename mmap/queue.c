@@ -8,11 +8,12 @@
 #define PADDING UINT64_C(1)
 
 struct queue {
+	// Positions only grow. Each side's have a cache line of their own.
+	_Alignas(CACHE_LINE) uint64_t written;
+	uint64_t known_consumed;
+	_Alignas(CACHE_LINE) _Atomic uint64_t published;
 	uint8_t *data;
 	size_t size;
-	// Positions only grow. Each side's have a cache line of their own.
-	_Alignas(CACHE_LINE) uint64_t written, known_consumed;
-	_Alignas(CACHE_LINE) _Atomic uint64_t published;
 	_Alignas(CACHE_LINE) _Atomic uint64_t consumed;
 };
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 static volatile unsigned long sink;
-
+void hot(void);
 // clang-format off
 static inline __attribute__((always_inline)) void inner(void)
 {
