@@ -203,14 +203,15 @@ static bool still_runs(const struct recorded_code *code, uint32_t pid, uint64_t 
 }
 
 // Pids are reused, so the map of a process that has gone must have been written while it ran.
-static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_file *file)
+static void open_jit(void *context, uint32_t pid, uint64_t born_ns, bool by_exec,
+		     struct code_file *file)
 {
 	struct recorded_code *code = context;
 	const struct recording *recording = code->recording;
 	if (!code->same_host || !code->timed || !may_be_this_boot(code))
 		return;
 	if (still_runs(code, pid, born_ns)) {
-		code->live_finder.open_jit(code->live_finder.context, pid, born_ns, file);
+		code->live_finder.open_jit(code->live_finder.context, pid, born_ns, by_exec, file);
 		return;
 	}
 	uint64_t end_ns = recording->last_ns || !recording->written_ns

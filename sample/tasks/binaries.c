@@ -147,12 +147,13 @@ struct binary *binaries_find(struct binaries *binaries, const struct process_rec
 	return unless_jit_code(fresh);
 }
 
-struct binary *binaries_add_jit(struct binaries *binaries, uint32_t pid, uint64_t born_ns)
+struct binary *binaries_add_jit(struct binaries *binaries, uint32_t pid, uint64_t born_ns,
+				bool by_exec)
 {
 	struct binary *binary = binary_new(binaries, CODE_JIT, str_printf("[JIT] tid %u", pid));
 	// Tells it from an earlier process with this pid.
 	binary->file.identity.inode = binary->file.serial;
-	binaries->finder.open_jit(binaries->finder.context, pid, born_ns, &binary->file);
+	binaries->finder.open_jit(binaries->finder.context, pid, born_ns, by_exec, &binary->file);
 	vec_push(&binaries->all, (struct known_binary){.binary = binary});
 	return binary;
 }

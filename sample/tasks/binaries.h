@@ -17,8 +17,10 @@ struct code_finder {
 	// Fills in the identity and the descriptors, leaving `fd` at -1 unless it provably is what
 	// was mapped. Kind and path are set already.
 	void (*open)(void *context, const struct process_record *map, struct binary *binary);
-	// Fills in `file->jit` for a process that began no later than `born_ns`.
-	void (*open_jit)(void *context, uint32_t pid, uint64_t born_ns, struct code_file *file);
+	// Fills in `file->jit` for a process that began no later than `born_ns`. `by_exec` says
+	// that its program replaced another just then.
+	void (*open_jit)(void *context, uint32_t pid, uint64_t born_ns, bool by_exec,
+			 struct code_file *file);
 	void *context;
 	bool replays; // Times are those of a recording and not the clock's, and one thread
 		      // resolves.
@@ -40,7 +42,8 @@ void binaries_free(struct binaries *binaries);
 // The file behind a mapping, or NULL for anonymous code. The caller counts itself in `users`.
 struct binary *binaries_find(struct binaries *binaries, const struct process_record *map);
 // The stand-in file for one process's anonymous code.
-struct binary *binaries_add_jit(struct binaries *binaries, uint32_t pid, uint64_t born_ns);
+struct binary *binaries_add_jit(struct binaries *binaries, uint32_t pid, uint64_t born_ns,
+				bool by_exec);
 // Opens a mapped jitdump. Gives the descriptor, or -1.
 int binaries_open_jitdump(struct binaries *binaries, const struct process_record *map);
 

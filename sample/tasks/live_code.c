@@ -218,7 +218,8 @@ static void open_code(void *context, const struct process_record *map, struct bi
 		open_file(context, map, binary);
 }
 
-static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_file *file)
+static void open_jit(void *context, uint32_t pid, uint64_t born_ns, bool by_exec,
+		     struct code_file *file)
 {
 	if (!can_hold_another(context))
 		return;
@@ -230,9 +231,11 @@ static void open_jit(void *context, uint32_t pid, uint64_t born_ns, struct code_
 	jit->tmp_fd = open(tmp, O_PATH | O_DIRECTORY | O_CLOEXEC | (alive ? O_NOFOLLOW : 0));
 	jit->own_pid = (uint32_t)proc_status_number(pid, "NSpid", pid);
 	jit->uid = (uint32_t)proc_status_number(pid, "Uid", geteuid());
+	// /proc gives the time of the fork, and the pid's map may be that of the program before.
 	jit->started_ns =
-		alive ? clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - process.started_ns)
-		      : real_time_of(born_ns);
+		alive && !by_exec
+			? clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - process.started_ns)
+			: real_time_of(born_ns);
 	jit->started_ns -= FILE_CLOCK_LAG_NS;
 }
 

@@ -148,7 +148,8 @@ static struct phase *latest_phase(struct tasks *tasks, uint32_t pid, uint32_t ti
 static struct binary *jit_of(struct tasks *tasks, struct process *process)
 {
 	if (!process->jit) {
-		process->jit = binaries_add_jit(tasks->binaries, process->pid, process->born_ns);
+		process->jit = binaries_add_jit(tasks->binaries, process->pid, process->born_ns,
+						process->loaded_ns != 0);
 		process->jit->users++;
 	}
 	return process->jit;

@@ -106,6 +106,13 @@ Test(recorded_names, are_addresses_for_a_silent_jit)
 	cr_assert_gt(share_with(record_own_jit("none"), "sym", "[JIT]"), 90);
 }
 
+Test(recorded_names, of_jit_code_end_with_an_exec)
+{
+	json_object *report = record_own_jit("exec");
+	assert_near(symbol_percent(report, "second"), 12.5, 6);
+	assert_near(share_with(report, "sym", "[JIT]"), 50, 10);
+}
+
 Test(recorded_names, include_node)
 {
 	need_program("node");

@@ -1,6 +1,6 @@
-// jit map|late-map|dump|none: runs generated code at one address, for 300 ms of CPU time as
+// jit map|late-map|dump|none|exec: runs generated code at one address, for 300 ms of CPU time as
 // `first` and then for 100 ms as `second`. A late map is written at exit and knows only `first`.
-// Prints its pid.
+// With exec it writes a map and then becomes `jit none`. Prints its pid.
 #include "../work.h"
 #include "dump_records.h"
 
@@ -55,7 +55,8 @@ static void run(void *code, double ms)
 
 int main(int argc, char **argv)
 {
-	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+	// The same address before and after an exec.
+	char *code = mmap((void *)0x10000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (argc != 2 || code == MAP_FAILED)
 		return 1;
@@ -64,12 +65,13 @@ int main(int argc, char **argv)
 	printf("%d", getpid());
 
 	bool is_dump = !strcmp(argv[1], "dump");
-	FILE *log = is_dump || !strcmp(argv[1], "map") ? open_log(is_dump) : NULL;
+	bool execs = !strcmp(argv[1], "exec");
+	FILE *log = is_dump || execs || !strcmp(argv[1], "map") ? open_log(is_dump) : NULL;
 	announce(log, is_dump, code, "first");
 	run(code, 300);
 	announce(log, is_dump, code, "second");
 	run(code, 100);
 	if (!strcmp(argv[1], "late-map"))
 		announce(open_log(false), false, code, "first");
-	return 0;
+	return execs ? execl(argv[0], argv[0], "none", NULL) : 0;
 }
