@@ -177,13 +177,14 @@ static void say_truncation(const struct profile *profile, const struct notices *
 		[STACK_COPY_TOO_SMALL] =
 			"deeper than the copy of the stack; --call-graph dwarf,65528 copies the most, and -fno-omit-frame-pointer reaches beyond it",
 		[STACK_NO_RULE] =
-			"in code with neither unwind tables nor frame pointers; build it with -fasynchronous-unwind-tables",
+			"in code with neither unwind tables nor frame pointers; build it with -fasynchronous-unwind-tables, or run Java with -XX:+PreserveFramePointer",
 		[STACK_TOO_DEEP] =
 			"at the limit on frames; raise max-stack, or kernel.perf_event_max_stack for --call-graph fp",
 		[STACK_SHED] =
 			"cut short while prec was behind; record with a larger -m or a lower -F",
 		[STACK_CHAIN_BROKE] = "the kernel's chain of callers broke off; record with -g",
-		[STACK_UNREADABLE] = "the kernel could not read a page of the stack",
+		[STACK_UNREADABLE] =
+			"the callers are past an untouched page (build with -fno-omit-frame-pointer) or on another stack (sigaltstack, Go before 1.21)",
 	};
 	uint64_t all = profile_truncated(profile) + profile_stacks_ending(profile, STACK_WHOLE);
 	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_ENDS; end++) {
@@ -201,7 +202,7 @@ static void say_changed_files(const struct profile *profile, const struct notice
 		if (profile->resolved && file->sought && file->status == SOURCE_CHANGED &&
 		    ++changed <= MOST_CHANGED_FILES)
 			notice(to,
-			       "%s has changed since the recording, so no lines or inlined frames are shown for it",
+			       "%s has changed since the recording, so no lines or inlined frames are shown for it; put the one that ran, or its container's root, under --symfs",
 			       file->path);
 	}
 	if (changed > MOST_CHANGED_FILES)

@@ -54,6 +54,21 @@ struct name_in_file {
 	const char *file, *name;
 };
 
+// Functions whose names are the same without their parameters.
+struct namesakes {
+	const char *symbol; // Of the first.
+	bool differ;	    // In their parameters, and not only as a constructor's variants do.
+};
+
+DEFINE_TABLE(namesake_table, struct name_in_file, struct namesakes)
+
+// `key` has the symbol's name without parameters. All strings are interned.
+void namesakes_add(struct namesake_table *table, struct profile *profile, struct name_in_file key,
+		   const char *symbol);
+// Once all are added: that name, or for an overload the one with parameters.
+const char *namesakes_tell_apart(struct namesake_table *table, struct profile *profile,
+				 struct name_in_file key, const char *symbol);
+
 // select.c
 MUST_USE struct error *loader_select_events(struct loader *loader);
 bool loader_accepts_thread(struct loader *loader, const struct profile_thread *thread);

@@ -37,35 +37,39 @@ const char *profile_demangle(struct profile *profile, const char *symbol, bool w
 	return string_pool_keep(&profile->strings, name && *name ? name : symbol);
 }
 
-struct namesakes {
-	const char *symbol; // Of the first.
-	bool differ;	    // In their parameters, and not only as a constructor's variants do.
-};
+void namesakes_add(struct namesake_table *table, struct profile *profile, struct name_in_file key,
+		   const char *symbol)
+{
+	if (key.name == symbol)
+		return;
+	struct namesakes *same = &namesake_table_add(table, key, NULL)->value;
+	if (!same->symbol)
+		same->symbol = symbol;
+	else if (!same->differ && same->symbol != symbol)
+		same->differ = profile_demangle(profile, same->symbol, true) !=
+			       profile_demangle(profile, symbol, true);
+}
 
-DEFINE_TABLE(namesake_table, struct name_in_file, struct namesakes)
+const char *namesakes_tell_apart(struct namesake_table *table, struct profile *profile,
+				 struct name_in_file key, const char *symbol)
+{
+	struct namesake_table_entry *same = namesake_table_find(table, key);
+	return same && same->value.differ ? profile_demangle(profile, symbol, true) : key.name;
+}
 
 static void name_functions(struct profile *profile)
 {
 	CLEANUP(namesake_table_free) struct namesake_table table = {};
 	vec_for(function, &profile->functions) {
 		function->name = profile_demangle(profile, function->symbol, false);
-		if (function->name == function->symbol)
-			continue;
 		struct name_in_file key = {profile->files.items[function->file].name,
 					   function->name};
-		struct namesakes *same = &namesake_table_add(&table, key, NULL)->value;
-		if (!same->symbol)
-			same->symbol = function->symbol;
-		else if (!same->differ && same->symbol != function->symbol)
-			same->differ = profile_demangle(profile, same->symbol, true) !=
-				       profile_demangle(profile, function->symbol, true);
+		namesakes_add(&table, profile, key, function->symbol);
 	}
 	vec_for(function, &profile->functions) {
 		struct name_in_file key = {profile->files.items[function->file].name,
 					   function->name};
-		struct namesake_table_entry *same = namesake_table_find(&table, key);
-		if (same && same->value.differ)
-			function->name = profile_demangle(profile, function->symbol, true);
+		function->name = namesakes_tell_apart(&table, profile, key, function->symbol);
 	}
 }
 

@@ -13,6 +13,7 @@ struct found_places {
 struct resolver {
 	struct profile *profile;
 	struct shown_names names;
+	struct namesake_table namesakes;
 	// By the binary's own pointers, which saves hashing long names and paths for each place.
 	struct kept_strings kept_names, kept_paths;
 };
@@ -31,20 +32,33 @@ static void find_places(const struct profile *profile, struct binary_visit *visi
 	}
 }
 
-// A function that is inlined here and called there has one name.
-static const char *inlined_name(struct resolver *resolver, uint32_t file, const char *symbol)
+static const char *keep_symbol(struct profile *profile, const char *symbol)
+{
+	return string_pool_keep(&profile->strings, symbol && *symbol ? symbol : "[inlined]");
+}
+
+// Fills kept_names. A function that is inlined here and called there has one name.
+static void name_inlined(struct resolver *resolver, const char *file,
+			 const struct found_places *found)
 {
 	struct profile *profile = resolver->profile;
-	const char **kept = &kept_strings_add(&resolver->kept_names, symbol, NULL)->value;
-	if (!*kept) {
-		struct name_in_file key = {
-			profile->files.items[file].name,
-			string_pool_keep(&profile->strings,
-					 symbol && *symbol ? symbol : "[inlined]")};
-		const char **shown = &shown_names_add(&resolver->names, key, NULL)->value;
-		*kept = *shown = *shown ?: profile_demangle(profile, key.name, false);
+	vec_for(place, &found->places)
+		kept_strings_add(&resolver->kept_names, place->inlined, NULL);
+	vec_for(kept, &resolver->kept_names) {
+		const char *symbol = keep_symbol(profile, kept->key);
+		kept->value = profile_demangle(profile, symbol, false);
+		namesakes_add(&resolver->namesakes, profile,
+			      (struct name_in_file){file, kept->value}, symbol);
 	}
-	return *kept;
+	vec_for(kept, &resolver->kept_names) {
+		struct name_in_file key = {file, keep_symbol(profile, kept->key)};
+		const char **shown = &shown_names_add(&resolver->names, key, NULL)->value;
+		kept->value = *shown =
+			*shown
+				?: namesakes_tell_apart(&resolver->namesakes, profile,
+							(struct name_in_file){file, kept->value},
+							key.name);
+	}
 }
 
 static const char *keep_path(struct resolver *resolver, const char *path)
@@ -61,6 +75,7 @@ static void keep_places(void *context, struct binary_visit *visit)
 	struct profile *profile = resolver->profile;
 	AUTO_FREE struct found_places *found = visit->result;
 	profile->files.items[visit->file].has_lines = found->has_lines;
+	name_inlined(resolver, profile->files.items[visit->file].name, found);
 	const struct source_place *source = found->places.items;
 	for (size_t i = 0; i < found->counts.len; i++) {
 		uint32_t count = found->counts.items[i];
@@ -76,7 +91,9 @@ static void keep_places(void *context, struct binary_visit *visit)
 			place.line = source->line;
 			place.inlined = count > 1;
 			if (place.inlined)
-				place.name = inlined_name(resolver, visit->file, source->inlined);
+				place.name =
+					kept_strings_find(&resolver->kept_names, source->inlined)
+						->value;
 			vec_push(&profile->places, place);
 		}
 	}
@@ -96,10 +113,13 @@ void profile_resolve_source(struct profile *profile)
 		struct name_in_file key = {profile->files.items[function->file].name,
 					   function->symbol};
 		shown_names_add(&resolver.names, key, NULL)->value = function->name;
+		key.name = function->name;
+		namesakes_add(&resolver.namesakes, profile, key, function->symbol);
 	}
 	profile_visit_binaries(profile,
 			       &(struct binary_visitor){NULL, find_places, keep_places, &resolver});
 	shown_names_free(&resolver.names);
+	namesake_table_free(&resolver.namesakes);
 	kept_strings_free(&resolver.kept_names);
 	kept_strings_free(&resolver.kept_paths);
 }

@@ -34,11 +34,24 @@ Test(report_recorded, inlined_frames_and_lines)
 	assert_lacks(plain, "middle");
 }
 
+Test(report_recorded, inlined_overloads_never_share_a_row)
+{
+	need_program("g++");
+	shell_ok("g++ -O2 -g -o app $SOURCE/tests/workloads/report/overloads.cc && " RECORD);
+	static const char *const names[] = {"both(int)", "both(double)", "mixed(int)", "mixed",
+					    "alone"};
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		cr_assert_gt(share("--children", "sym", names[i], "total_percent"), 1, "%s",
+			     names[i]);
+	cr_assert_eq(share("--children", "sym", "both", "total_percent"), 0);
+}
+
 Test(report_recorded, a_changed_binary_keeps_its_names_and_shows_no_lines)
 {
 	shell_ok(BUILD " && " RECORD " && mkdir -p root$PWD && mv app root$PWD && " BUILD " -O1");
 	const char *text = shell_ok("$PREC report -s sym,srcline").out;
 	assert_contains(text, "/app has changed since the recording");
+	assert_contains(text, "under --symfs");
 	assert_contains(text, "[.] outer");
 	assert_lacks(text, "inlines.c");
 	assert_lacks(shell_ok("$PREC report").out, "has changed");
