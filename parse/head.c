@@ -256,6 +256,11 @@ static void consider_vendor_name(void *context, const char *pmu, const char *nam
 static char *closest_name(const struct head *head, const char *word)
 {
 	struct suggestion suggestion = {.word = word};
+	// Of names that are equally close the first wins, and before a slash a PMU is likeliest.
+	vec_for(pmu, &head->machine->pmus) {
+		if (head->syntax->has_slash)
+			suggestion_consider(&suggestion, pmu->name);
+	}
 	for (const struct generic_event *event = generic_events; event->name; event++) {
 		suggestion_consider(&suggestion, event->name);
 		if (event->other_name)
@@ -267,8 +272,6 @@ static char *closest_name(const struct head *head, const char *word)
 	vec_for(name, &head->machine->user)
 		suggestion_consider(&suggestion, name->name);
 	vec_for(pmu, &head->machine->pmus) {
-		if (head->syntax->has_slash)
-			suggestion_consider(&suggestion, pmu->name);
 		const struct name_list *aliases = pmu_aliases(pmu);
 		vec_for(alias, aliases)
 			suggestion_consider(&suggestion, *alias);

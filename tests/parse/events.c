@@ -158,6 +158,7 @@ Test(events, errors_give_the_cause_and_a_way_out)
 		{"cylces:u", "unknown event 'cylces'", "did you mean 'cycles'"},
 		{"CYCLES", "unknown event", "did you mean 'cycles'"},
 		{"cpu", "unknown event 'cpu'", "cpu/TERMS/"},
+		{"cp/event=1/", "unknown PMU or event 'cp'", "did you mean 'cpu'"},
 		{"cpu/evnt=1/", "no term or event 'evnt'", "did you mean 'event'"},
 		{"cpu/colour/", "'colour'", "latency, skid, umask"},
 		{"cpu/event=0x1000/", "0x1000 is too large for event", "4095 (0xfff)"},
