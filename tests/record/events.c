@@ -201,6 +201,36 @@ Test(record_events, terms_about_rate_and_code_take_effect)
 	assert_near(samples_of(report, 2), 100, 80);
 }
 
+static double timed_lines(const char *event)
+{
+	return strtod(shell("$PREC script -e %s | grep -Ec ' [0-9]+\\.[0-9]{6}:'", event).out,
+		      NULL);
+}
+
+Test(record_events, time_0_hides_the_times_of_its_own_event)
+{
+	shell_ok(RECORD "-c 1 -e faults/time=0,name=without/,faults/time=1,name=with/ true");
+	json_object *report = shell_json(REPORT);
+	cr_assert_gt(samples_of(report, 0), 0);
+	cr_assert_eq(timed_lines("without"), 0);
+	cr_assert_eq(timed_lines("with"), samples_of(report, 1));
+}
+
+Test(record_events, a_weak_group_is_broken_up_only_if_it_must_be)
+{
+	struct outcome whole = shell_ok(RECORD "-c 1 -e '{faults,minor-faults}:W' true");
+	assert_lacks(whole.err, "apart");
+	assert_contains(shell_ok(REPORT).out, "\"leader\"");
+
+	// The kernel lets only a leader be pinned.
+	assert_refused(shell(RECORD "-c 1 -e '{faults,minor-faults:D}' true"), "minor-faults");
+	struct outcome apart = shell_ok(RECORD "-c 1 -e '{faults,minor-faults:D}:W' true");
+	assert_contains(apart.err, "sampled apart");
+	assert_lacks(shell_ok(REPORT).out, "\"leader\"");
+	json_object *report = shell_json(REPORT);
+	cr_assert(samples_of(report, 0) > 0 && samples_of(report, 1) > 0);
+}
+
 Test(record_events, other_terms_are_refused_by_name)
 {
 	const char *calls[][2] = {
