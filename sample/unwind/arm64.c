@@ -19,6 +19,10 @@
 
 #define RET 0xd65f03c0
 #define BR_X17 0xd61f0220 // Ends a PLT stub.
+#define NOP 0xd503201f
+#define BTI_C 0xd503245f
+#define MOV_X0_X19 0xaa1303e0
+#define CBNZ_X0 0xb5000000
 #define MOV_FP_SP 0x910003fd
 #define PUSH_X16_LINK 0xa9bf7bf0 // Starts the PLT's first entry.
 
@@ -89,9 +93,21 @@ static struct rule go_rule(int32_t depth)
 			     .fp_slot = depth ? -depth - 8 : 0};
 }
 
+// glibc's makecontext trampoline. Its CFI marks it as a root, but does not cover the address before
+// it, which is where a caller is looked up.
+static bool starts_context(struct code *code, uint64_t position)
+{
+	uint32_t first = word_at(code, position);
+	return (first == NOP || first == BTI_C) && word_at(code, position + 4) == MOV_X0_X19 &&
+	       (word_at(code, position + 8) & 0xff00001f) == CBNZ_X0 &&
+	       is_jump(word_at(code, position + 12)) && !is_call(word_at(code, position - 4));
+}
+
 static enum trampoline trampoline_at(struct code *code, uint64_t position)
 {
-	// mov x8, #139; svc #0. glibc's makecontext trampoline has CFI that marks it as a root.
+	if (starts_context(code, position))
+		return TRAMPOLINE_CONTEXT;
+	// mov x8, #139; svc #0.
 	static const uint32_t sigreturn[] = {0xd2801168, 0xd4000001};
 	for (uint64_t back = 0; back <= sizeof(sigreturn); back += 4) {
 		if (code_equals(code, position - back, sigreturn, sizeof(sigreturn)))
