@@ -75,6 +75,8 @@ bench: $(PROGRAM) $(BENCH_TOOLS) $(WORKLOADS)
 		BENCH_TOOLS='$(abspath $(BUILD)/tests/bench)' PYTHONDONTWRITEBYTECODE=1 \
 		$(if $(filter 0,$(shell id -u)),unshare -m) tests/bench/run.py $(SECTIONS)
 
+include tests/vm/vm.mk
+
 ALL_SOURCES := $(call sources_in,base parse mmap sample report cmd tests)
 ALL_HEADERS := $(shell find base parse mmap sample report cmd tests -name '*.h')
 
