@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -95,9 +96,12 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 	for (size_t done = 0; done < size;) {
 		ssize_t written =
 			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
-		if (written < 0)
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno == EAGAIN) // Whoever shares a pipe with us can make it non-blocking.
+			poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+		else
 			return false;
-		done += (size_t)written;
 	}
 	return true;
 }

@@ -154,3 +154,12 @@ Test(faults, files_beyond_the_limit_on_descriptors_do_not_end_an_attach)
 	assert_contains(run.err, "out of file descriptors");
 	cr_assert_gt(json_number(report_by("sym"), "/events/0/samples"), 100);
 }
+
+Test(faults, a_full_pipe_that_does_not_block_is_waited_for)
+{
+	// dd sets the flag for all who share the pipe.
+	shell_ok("{ while dd if=/dev/zero bs=4096 oflag=nonblock 2>/dev/null; do :; done; "
+		 "touch full; $PREC -o - -- true; } | { " AWAIT(
+			 "test -e full") "sleep 1; cat > /dev/null; }; "
+					 "exit ${PIPESTATUS[0]}");
+}
