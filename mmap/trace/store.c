@@ -207,7 +207,7 @@ struct trace_snapshot *store_snapshot(struct store *store, const struct record *
 	struct trace_snapshot *snapshot = NEW(struct trace_snapshot);
 	*snapshot = (struct trace_snapshot){
 		.store = store, .from = oldest(store).position, .to = store->head};
-	snapshot->lap_end = snapshot->lap_start = store->pinned = snapshot->from;
+	store->pinned = snapshot->lap_end = snapshot->lap_start = snapshot->from;
 	uint64_t lap = capacity(store);
 	if (store->ring_size && snapshot->from / lap != store->head / lap) {
 		snapshot->lap_start = store->head / lap * lap;
