@@ -77,23 +77,14 @@ static void end_function(struct builder *builder, uint64_t address)
 // Symbols come in the order of their addresses.
 static void add_function(struct builder *builder, const struct kernel_symbol *symbol)
 {
-	// A preamble for control-flow checks belongs to the function after it.
 	const char *name = symbol->name;
-	bool is_preamble = starts_with(name, "__cfi_") || starts_with(name, "__pfx_");
-	name += is_preamble ? 6 : 0;
 	uint16_t flags = symbol->type == 'T' ? SYMBOL_EXPORTED : 0;
 	struct symbol *open = open_symbol(builder);
 	const char *open_name = open ? buffer_string(&builder->names) + open->name : "";
-	if (open && symbol->address - builder->open_address <= 64 && !strcmp(name, open_name)) {
-		builder->open_address = symbol->address;
-		open->flags = flags;
-		return;
-	}
 	uint32_t start = (uint32_t)(symbol->address - builder->base);
 	if (open && symbol->address == builder->open_address) {
 		if (!alias_is_better(name, flags, open_name, open->flags))
 			return;
-		start = open->start;
 		builder->names.len = open->name;
 		builder->table->symbols.len--;
 	}
@@ -104,12 +95,18 @@ static void add_function(struct builder *builder, const struct kernel_symbol *sy
 	builder->open_address = symbol->address;
 }
 
+// The padding or the type's hash before a function.
+static bool is_preamble(const char *name)
+{
+	return starts_with(name, "__cfi_") || starts_with(name, "__pfx_");
+}
+
 static void add_symbol(struct builder *builder, const struct kernel_symbol *symbol)
 {
 	// On arm64, $x and $d lie inside functions.
 	if (symbol->name[0] == '$')
 		return;
-	if (is_text(symbol) && !marks_a_section(symbol->name))
+	if (is_text(symbol) && !marks_a_section(symbol->name) && !is_preamble(symbol->name))
 		add_function(builder, symbol);
 	else
 		end_function(builder, symbol->address);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#define MAGIC "preck01"
+#define MAGIC "preck02"
 #define MAX_CACHE_SIZE (64 << 20)
 
 // The symbols and their names follow.

@@ -54,7 +54,10 @@ Test(kernel_names, cover_only_the_text)
 	assert_function(&table, 0, "startup");
 	assert_function(&table, 0x1ff, "__x64_sys_getpid");
 	assert_function(&table, 0x200, "");
-	assert_function(&table, 0x300, "last");
+	assert_function(&table, 0x300, "");
+	assert_function(&table, 0x310, "last");
+	cr_assert_eq(symbol_table_below(&table, 0x3ff)->start, 0x310);
+	cr_assert_eq(symbol_table_below(&table, 0x1ff)->start, 0x110);
 	assert_function(&table, 0x3ff, "last");
 	assert_function(&table, 0x400, "");
 	assert_function(&table, 0x1000000, "");
