@@ -182,7 +182,8 @@ static void say_truncation(const struct profile *profile, const struct notices *
 			"at the limit on frames; raise max-stack, or kernel.perf_event_max_stack for --call-graph fp",
 		[STACK_SHED] =
 			"cut short while prec was behind; record with a larger -m or a lower -F",
-		[STACK_CHAIN_BROKE] = "the kernel's chain of callers broke off; record with -g",
+		[STACK_CHAIN_BROKE] =
+			"the kernel's chain of callers broke off; record with prec -g",
 		[STACK_UNREADABLE] =
 			"the callers are past an untouched page (build with -fno-omit-frame-pointer) or on another stack (sigaltstack, Go before 1.21)",
 	};

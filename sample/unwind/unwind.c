@@ -99,6 +99,28 @@ enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *
 	return end;
 }
 
+// Whether the frame pointer is still that of some caller.
+static bool leaves_frame_pointer(const struct rule *rule)
+{
+	return rule->kind == RULE_FROM_SP && !rule->fp_slot && !rule->fp_lost;
+}
+
+// After a function without a frame, the chain goes on above that function's caller. Code that keeps
+// no frame pointers may have left anything in the register, so the chain must reach its root or
+// hold for a second step.
+static enum stack_end skip_caller(struct walk *walk, struct site site)
+{
+	struct cached_rule as_if_framed = *site.cached;
+	as_if_framed.rule.keeps_record = true;
+	site.cached = &as_if_framed;
+	walk->frames[walk->count++] = (struct raw_frame){walk->stack->unknown, 0};
+	size_t gap_end = walk->count;
+	enum stack_end end = walk_chain(walk, site, 1);
+	if (end == STACK_CHAIN_BROKE && walk->count < gap_end + 2)
+		walk->count = gap_end - 1;
+	return end;
+}
+
 static enum stack_end follow_chain(struct walk *walk)
 {
 	const struct user_stack *stack = walk->stack;
@@ -115,7 +137,11 @@ static enum stack_end follow_chain(struct walk *walk)
 	struct site site;
 	if (!stack->chain_length || !walk_look_up(walk, stack->chain[0], true, &site))
 		return STACK_CHAIN_BROKE;
-	return walk_add_frame(walk, &site) ? walk_chain(walk, site, 1) : STACK_TOO_DEEP;
+	if (!walk_add_frame(walk, &site))
+		return STACK_TOO_DEEP;
+	bool skips = !stack->chain_of_calls && leaves_frame_pointer(&site.cached->rule);
+	return skips && stack->unknown && walk->count < walk->most ? skip_caller(walk, site)
+								   : walk_chain(walk, site, 1);
 }
 
 enum stack_end unwind_chain(struct unwinder *unwinder, const struct user_stack *stack,

@@ -31,6 +31,7 @@ struct user_stack {
 	bool chain_at_limit; // The kernel stopped at its depth limit.
 	bool chain_of_calls; // LBR: after the first come call instructions, not return addresses.
 	pid_t pid;	     // Whose memory JIT code is read from; 0 if it is not running here.
+	struct code_file *unknown; // Stands for the callers that a chain skips. May be NULL.
 
 	// The mapping at an address when the sample was taken, or NULL. Good until the next call.
 	const struct code_range *(*locate)(void *context, uint64_t address);
@@ -49,8 +50,8 @@ void unwinder_free(struct unwinder *unwinder);
 // Both write at most `most` frames, innermost first, and set `count`, to 0 if even the first
 // address is in no mapping. The first uses the registers and bytes, then the chain where that
 // provably joins. The second is for frame pointers or LBR, and needs only the chain. A function
-// sampled without a frame of its own hides its caller from that chain, so the walk ends there
-// unless it has the registers and CHAIN_STACK_BYTES of stack too.
+// sampled without a frame of its own hides its caller from that chain, so the walk has an
+// `unknown` frame there unless it has the registers and CHAIN_STACK_BYTES of stack too.
 #define CHAIN_STACK_BYTES 512
 enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *stack,
 			    struct raw_frame *frames, size_t most, size_t *count);

@@ -47,7 +47,7 @@ Test(report_notes, truncated_stacks_by_cause)
 			   {"f", .end = STACK_CHAIN_BROKE}));
 	assert_said("20.00% of stacks (2) are truncated: deeper than the copy");
 	assert_said(
-		"10.00% of stacks (1) are truncated: the kernel's chain of callers broke off; record with -g");
+		"10.00% of stacks (1) are truncated: the kernel's chain of callers broke off; record with prec -g");
 	cr_assert_eq(json_number(shell_json("$PREC report --json"), "/truncated"), 3);
 }
 

@@ -147,6 +147,17 @@ Test(unwind_walks, a_chain_alone_is_cut_where_it_would_mislead)
 	assert_walk(unwind_chain, STACK_TOO_DEEP, framed);
 }
 
+Test(unwind_walks, a_skipped_caller_is_marked_if_the_chain_holds)
+{
+	lay_out_x86();
+	stack.abi = PERF_SAMPLE_REGS_ABI_NONE;
+	stack.chain_length = 2;
+	stack.unknown = &(struct code_file){};
+	assert_walk(unwind_chain, STACK_WHOLE, at("leaf"), BASE, at("in_start") - 1);
+	chain[1] = at("in_framed");
+	assert_walk(unwind_chain, STACK_CHAIN_BROKE, at("leaf"));
+}
+
 Test(unwind_walks, a_rewritten_file_gives_no_rules)
 {
 	lay_out_x86();
