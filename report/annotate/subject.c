@@ -85,21 +85,25 @@ static struct error *not_found(const struct profile *profile, const struct talli
 	vec_for(tally, tallies) {
 		for (uint32_t place = profile->frames.items[tally->frame].first_place;
 		     place <= frame_outer_place(profile, tally->frame); place++)
-			name_periods_add(&names, profile->places.items[place].name, NULL);
+			name_periods_add(&names, profile->places.items[place].name, NULL)->value +=
+				tally->weight.period;
 	}
 	struct suggestion suggestion = {.word = symbol};
-	const char *longer = NULL;
+	const struct name_periods_entry *longer = NULL;
 	vec_for(name, &names) {
 		suggestion_consider(&suggestion, name->key);
-		if (strcasestr(name->key, symbol) &&
-		    (!longer || strlen(name->key) < strlen(longer)))
-			longer = name->key;
+		if (strcasestr(name->key, symbol) && (!longer || name->value > longer->value))
+			longer = name;
 	}
+	const char *meant = suggestion.best ?: longer ? longer->key : NULL;
+	AUTO_BUFFER name = {};
+	text_add_printable(&name,
+			   meant ?: profile->places.items[hottest_place(profile, tallies)].name);
 	struct error *error = error_new("no sample fell in a function called '%s'", symbol);
-	if (suggestion.best || longer)
-		return error_hint(error, "did you mean '%s'?", suggestion.best ?: longer);
+	if (meant)
+		return error_hint(error, "did you mean '%s'?", buffer_string(&name));
 	return error_hint(error, "the hottest is '%s', and `prec report` lists the others",
-			  profile->places.items[hottest_place(profile, tallies)].name);
+			  buffer_string(&name));
 }
 
 struct error *subject_find(struct profile *profile, uint32_t event, const char *symbol,

@@ -72,6 +72,13 @@ Test(annotate, says_what_is_missing)
 	assert_contains(shell_ok("rm app; $PREC annotate").out, "is missing");
 }
 
+Test(annotate, a_suggested_name_stays_on_its_line)
+{
+	record("-g");
+	shell_ok("objcopy --redefine-sym hot=$'warm\\nspot' app && $PREC -q -- ./app");
+	assert_contains(shell("$PREC annotate warm").err, "did you mean 'warm\\x0aspot'?\n");
+}
+
 Test(annotate, works_without_debug_info_or_symbols)
 {
 	record("-fno-plt");
