@@ -5,6 +5,7 @@
 #include <argp.h>
 
 #define DEFAULT_TRACE "prec.data"
+#define PERF_TRACE "perf.data"
 
 enum {
 	EXIT_WRONG_CALL = 2,

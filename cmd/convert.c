@@ -26,7 +26,8 @@ enum {
 static struct replay_options settings(const char *name, const struct namer *namer,
 				      const char *symfs)
 {
-	return (struct replay_options){name, namer, source_open_binary, symfs, &cli_notices, false};
+	return (struct replay_options){name, namer, source_open_binary, symfs,
+				       .notices = &input_notices};
 }
 
 static struct error *convert_in_memory(struct profile_input *input,
@@ -50,6 +51,12 @@ struct error *convert_and_load(struct profile_input *inputs, size_t count,
 		struct replay_options asked =
 			settings(inputs[i].name, namer, options->search.symfs);
 		asked.short_lived = true;
+		asked.progress = options->progress;
+		asked.progress_context = options->progress_context;
+		struct stat status;
+		inputs[i].is_converted = true;
+		if (!fstat(inputs[i].fd, &status) && S_ISREG(status.st_mode))
+			inputs[i].original_size = (uint64_t)status.st_size;
 		// All inputs are open at once, and one replay at a time is enough.
 		error = i + 1 < count ? convert_in_memory(&inputs[i], &asked)
 				      : background_replay_start(&inputs[i].fd, &asked, &last);
@@ -105,12 +112,6 @@ static const struct argp argp = {
 	       "Stores a perf.data file as a small trace that holds its stacks and function names.",
 };
 
-static bool is_same_file(int fd, const char *path)
-{
-	struct stat a, b;
-	return !fstat(fd, &a) && !stat(path, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct error *run(const struct convert_call *call)
 {
 	struct profile_input input;
@@ -120,15 +121,16 @@ static struct error *run(const struct convert_call *call)
 		return error_hint(
 			error_new("%s is not a perf.data file", input.name),
 			"a trace of prec's needs no converting; for the other way, see prec export --format perf");
-	if (is_same_file(fd, call->output))
-		return error_hint(error_new("%s is the file being read", call->output),
-				  "give -o another name");
+	TRY(result_check_path(call->output, call->input));
 	CLEANUP(output_free) struct output output;
 	TRY(output_open(&output, call->output));
 	struct replay_result result;
 	AUTO(namer) *namer = namer_new(call->symfs);
 	struct replay_options asked = settings(input.name, namer, call->symfs);
+	asked.progress = input_show_progress;
+	asked.progress_context = &(uint64_t){0};
 	TRY(replay_perf_data(fd, output.fd, &asked, &result));
+	cli_status("%s", "");
 	TRY(output_commit(&output));
 	if (result.cut)
 		cli_say("%s is incomplete, and was read as far as it goes", input.name);
@@ -141,7 +143,7 @@ static struct error *run(const struct convert_call *call)
 
 int command_convert(int argc, char **argv)
 {
-	struct convert_call call = {.input = "perf.data", .output = DEFAULT_TRACE};
+	struct convert_call call = {.input = PERF_TRACE, .output = DEFAULT_TRACE};
 	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
 	signal(SIGXFSZ, SIG_IGN);
 	struct error *error = run(&call);

@@ -67,6 +67,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.children = input_children,
+	.args_doc = "[TRACE...]",
 	.help_filter = list_formats,
 	.doc = "Examples:\n"
 	       "  prec export --format folded | flamegraph.pl > flame.svg\n"

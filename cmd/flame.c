@@ -46,10 +46,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_TITLE:
 		call->title = argument;
 		return 0;
-	case ARGP_KEY_ARG:
-		// As in `prec diff OLD NEW`.
-		vec_push(&call->input.paths, argument);
-		return 0;
 	case ARGP_KEY_END:
 		if (!call->output)
 			call->output = call->format == FLAME_SVG ? "flame.svg" : "flame.html";

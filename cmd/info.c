@@ -19,6 +19,7 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
+	(void)argument;
 	struct info_call *call = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -27,12 +28,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_JSON:
 		call->json = true;
 		return 0;
-	case ARGP_KEY_ARG:
-		vec_push(&call->input.paths, argument);
-		return 0;
 	case ARGP_KEY_END:
 		if (!call->input.paths.len)
-			vec_push(&call->input.paths, DEFAULT_TRACE);
+			vec_push(&call->input.paths, input_default());
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -43,7 +41,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.children = input_children,
-	.args_doc = "[FILE...]",
+	.args_doc = "[TRACE...]",
 	.doc = "Examples:\n"
 	       "  prec info                      command, machine, events, duration and losses\n"
 	       "  prec info -i old.data --json   the same for a script",

@@ -25,7 +25,9 @@ enum {
 static const struct argp_option options[] = {
 	{.doc = "Input:", .group = 10},
 	{"input", 'i', "FILE", 0,
-	 "Read FILE (default " DEFAULT_TRACE "; - is stdin). Give several to merge them", 0},
+	 "Read FILE (default " DEFAULT_TRACE ", else " PERF_TRACE
+	 "; - is stdin). Give several to merge them",
+	 0},
 	{"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR first", 0},
 	{"no-inline", OPTION_NO_INLINE, 0, 0, "Leave inlined functions out of stacks", 0},
 	{"no-demangle", OPTION_NO_DEMANGLE, 0, 0, "Show symbols as the linker sees them", 0},
@@ -121,6 +123,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	uint64_t number = 0;
 	switch (key) {
 	case 'i':
+	case ARGP_KEY_ARG:
 		vec_push(&input->paths, argument);
 		return 0;
 	case OPTION_SYMFS:
@@ -164,7 +167,7 @@ struct error *input_open(const char *path, struct profile_input *ret)
 	int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 		       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd >= 0) {
-		*ret = (struct profile_input){fd, piped ? "stdin" : path};
+		*ret = (struct profile_input){.fd = fd, .name = piped ? "stdin" : path};
 		return NULL;
 	}
 	struct error *error = error_os(errno, "cannot open %s", path);
@@ -186,16 +189,15 @@ static void say_one_line(void *context, const char *line)
 
 const struct notices input_notices = {.say = say_one_line};
 
-static void show_progress(void *context, uint64_t done, uint64_t total)
+void input_show_progress(void *due_ns, uint64_t done, uint64_t total)
 {
-	struct input *input = context;
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	if (now < input->progress_due_ns || !total)
+	uint64_t *due = due_ns, now = clock_ns(CLOCK_MONOTONIC);
+	if (!total || now < *due)
 		return;
-	input->progress_due_ns = now + NEXT_PROGRESS_NS;
-	input->progress_shown = true;
-	fprintf(stderr, "\rprec: read %.0f%% of %s\033[K", percent_of(done, total),
-		format_size(total).text);
+	if (*due)
+		cli_status("prec: read %.0f%% of %s", percent_of(done, total),
+			   format_size(total).text);
+	*due = now + (*due ? NEXT_PROGRESS_NS : FIRST_PROGRESS_NS);
 }
 
 static struct error *load(struct input *input, const char *const *paths, size_t count,
@@ -204,11 +206,8 @@ static struct error *load(struct input *input, const char *const *paths, size_t 
 	struct profile_options asked = input->options;
 	asked.needs |= needs;
 	asked.search.notices = &input_notices;
-	if (cli_is_fancy(STDERR_FILENO)) {
-		asked.progress = show_progress;
-		asked.progress_context = input;
-		input->progress_due_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_PROGRESS_NS;
-	}
+	asked.progress = input_show_progress;
+	asked.progress_context = &(uint64_t){0};
 	AUTO_FREE struct profile_input *traces = mem_alloc(count, sizeof(*traces));
 	struct error *error = NULL;
 	size_t opened = 0;
@@ -217,8 +216,7 @@ static struct error *load(struct input *input, const char *const *paths, size_t 
 	while (error && opened)
 		close(traces[--opened].fd);
 	error = error ?: convert_and_load(traces, count, &asked, ret);
-	if (TAKE_AS(input->progress_shown, false))
-		fputs("\r\033[K", stderr);
+	cli_status("%s", "");
 	return error;
 }
 
@@ -228,10 +226,18 @@ struct error *input_load_path(struct input *input, const char *path, unsigned ne
 	return load(input, &path, 1, needs, ret);
 }
 
+const char *input_default(void)
+{
+	if (!access(DEFAULT_TRACE, F_OK) || access(PERF_TRACE, F_OK))
+		return DEFAULT_TRACE;
+	cli_say("reading " PERF_TRACE ", as there is no " DEFAULT_TRACE);
+	return PERF_TRACE;
+}
+
 struct error *input_load(struct input *input, unsigned needs, struct profile **ret)
 {
 	if (!input->paths.len)
-		vec_push(&input->paths, DEFAULT_TRACE);
+		vec_push(&input->paths, input_default());
 	return load(input, input->paths.items, input->paths.len, needs, ret);
 }
 
@@ -241,18 +247,23 @@ void input_say_notes(const struct profile *profile)
 	profile_say_if_empty(profile, &input_notices);
 }
 
+struct error *result_check_path(const char *path, const char *source)
+{
+	struct stat output, trace;
+	if (stat(path, &output) ||
+	    (strcmp(source, "-") ? stat(source, &trace) : fstat(STDIN_FILENO, &trace)) ||
+	    output.st_dev != trace.st_dev || output.st_ino != trace.st_ino)
+		return NULL;
+	return error_hint(error_new("%s is the trace being read", path), "give -o another name");
+}
+
 struct error *result_open(const struct input *input, const char *path, FILE **ret)
 {
 	*ret = stdout;
 	if (!path || !strcmp(path, "-"))
 		return NULL;
-	struct stat output, trace;
-	vec_for(source, &input->paths) {
-		if (!stat(path, &output) && !stat(*source, &trace) &&
-		    output.st_dev == trace.st_dev && output.st_ino == trace.st_ino)
-			return error_hint(error_new("%s is the trace being read", path),
-					  "give -o another name");
-	}
+	vec_for(source, &input->paths)
+		TRY(result_check_path(path, *source));
 	*ret = fopen(path, "we");
 	return *ret ? NULL : error_os(errno, "cannot create %s", path);
 }

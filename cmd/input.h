@@ -9,18 +9,21 @@
 struct input {
 	VEC(const char *) paths; // "-" is stdin.
 	struct profile_options options;
-	uint64_t progress_due_ns; // Private.
-	bool progress_shown;
 };
 
 void input_free(struct input *input);
 
 // For an argp's `children`. At ARGP_KEY_INIT, set state->child_inputs[0] to the struct input.
-// A command's own short options win over these: -i -c -C -d -S -e -U -f.
+// A command's own short options win over these: -i -c -C -d -S -e -U -f. An argument that it
+// does not take is a trace.
 extern const struct argp_child input_children[];
 
 // Gives the argument of --symfs back, or exits.
 const char *input_check_symfs(const char *folder);
+// What is read without -i.
+const char *input_default(void);
+// For a long read. `due_ns` points to a number that starts at 0.
+void input_show_progress(void *due_ns, uint64_t done, uint64_t total);
 // Opens one argument of -i. The caller closes it.
 MUST_USE struct error *input_open(const char *path, struct profile_input *ret);
 
@@ -37,6 +40,8 @@ extern const struct notices input_notices;
 // no samples if there are none.
 void input_say_notes(const struct profile *profile);
 
+// Refuses an argument of -o that would overwrite one of -i.
+MUST_USE struct error *result_check_path(const char *path, const char *source);
 // Opens -o's file, which must not be an input, or gives stdout for NULL and "-".
 MUST_USE struct error *result_open(const struct input *input, const char *path, FILE **ret);
 // Closes it and gives the command's status.

@@ -54,6 +54,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.children = input_children,
+	.args_doc = "[TRACE...]",
 	.doc = "Examples:\n"
 	       "  prec script | stackcollapse-perf.pl | flamegraph.pl > flame.svg\n"
 	       "  prec script -F +pid,+srcline --last 1s\n"

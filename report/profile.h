@@ -129,6 +129,8 @@ struct profile_trace {
 	struct trace_losses losses; // Of the blocks that were read.
 	uint32_t *events;	    // The id of each of info->events.
 	struct trace_reader *reader;
+	bool is_converted; // These are as in its profile_input.
+	uint64_t original_size;
 };
 
 struct profile {
@@ -156,6 +158,8 @@ struct profile {
 struct profile_input {
 	int fd; // Borrowed for the call.
 	const char *name;
+	bool is_converted;	// The trace stands for a file in another format,
+	uint64_t original_size; // of this size; 0 if that is unknown.
 };
 
 // Reads the traces into one profile. It borrows what options->search points to, and nothing else.

@@ -6,6 +6,8 @@
 #include "mmap/perfdata/container.h"
 #include "mmap/perfdata/stream.h"
 
+#include <sys/stat.h>
+
 #define SCOUT_ROUNDS 2
 #define MAX_TRACING_DATA (64 << 20)
 #define LAST_KERNEL_RECORD 21
@@ -222,6 +224,22 @@ struct recording *perf_reader_recording(struct perf_reader *reader)
 const struct perf_state *perf_reader_state(const struct perf_reader *reader)
 {
 	return &reader->state;
+}
+
+uint64_t perf_reader_progress(const struct perf_reader *reader, uint64_t *total)
+{
+	uint64_t done = 0;
+	*total = 0;
+	for (size_t i = 0; i < reader->container.runs.len; i++) {
+		const struct record_run *run = &reader->container.runs.items[i];
+		struct stat status;
+		if (run->source.is_pipe || fstat(run->source.fd, &status))
+			break;
+		if (i == reader->follower.run)
+			done = *total + reader->follower.stream.next;
+		*total += (uint64_t)status.st_size;
+	}
+	return done;
 }
 
 const char *perf_reader_first_name(const struct perf_reader *reader, uint32_t tid)

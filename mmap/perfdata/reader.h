@@ -38,6 +38,9 @@ struct perf_state {
 
 const struct perf_state *perf_reader_state(const struct perf_reader *reader);
 
+// How many bytes of records have been visited, and of how many; 0 if that is unknown.
+uint64_t perf_reader_progress(const struct perf_reader *reader, uint64_t *total);
+
 // Damage is noted in the state and is no error.
 MUST_USE struct error *perf_reader_read(struct perf_reader *reader,
 					const struct perf_visitor *visitor);

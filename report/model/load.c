@@ -73,7 +73,9 @@ static void add_metrics(struct profile *profile, const struct profile_trace *tra
 
 static struct error *add_trace(struct profile *profile, const struct profile_input *input)
 {
-	struct profile_trace trace = {.name = string_pool_keep(&profile->strings, input->name)};
+	struct profile_trace trace = {.name = string_pool_keep(&profile->strings, input->name),
+				      .is_converted = input->is_converted,
+				      .original_size = input->original_size};
 	TRY(trace_reader_open(input->fd, trace.name, &trace.reader));
 	trace.info = trace_reader_info(trace.reader);
 	trace.state = trace_reader_state(trace.reader);

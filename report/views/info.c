@@ -28,6 +28,11 @@ static uint64_t duration_ns(const struct profile_trace *trace)
 	return end - MIN(end, trace->info->start_ns);
 }
 
+static uint64_t file_size(const struct profile_trace *trace)
+{
+	return trace->is_converted ? trace->original_size : trace->state->file_size;
+}
+
 static struct short_text format_date(uint64_t real_ns)
 {
 	struct short_text result = {};
@@ -78,7 +83,8 @@ static void add_trace(struct listing *listing, const struct profile *profile,
 {
 	const struct trace_info *info = trace->info;
 	const struct trace_state *state = trace->state;
-	add_line(listing, "File:", "%s, %s, %s", trace->name, format_size(state->file_size).text,
+	add_line(listing, "File:", "%s, %s, %s", trace->name,
+		 file_size(trace) ? format_size(file_size(trace)).text : "size unknown",
 		 trace_is_complete(trace) ? "complete" : "incomplete");
 	if (state->ring_size)
 		add_line(listing, "Ring:", "%s%s", format_size(state->ring_size).text,
@@ -170,7 +176,7 @@ void info_print_json(const struct profile *profile, FILE *file)
 	json_open(&out, NULL, '{');
 	json_put_string(&out, "file", trace->name);
 	json_put_bool(&out, "complete", trace_is_complete(trace));
-	json_put_count(&out, "size", state->file_size);
+	json_put_count(&out, "size", file_size(trace));
 	json_put_count(&out, "ring_size", state->ring_size);
 	json_put_bool(&out, "wrapped", state->wrapped);
 	json_put_count(&out, "segments", state->segments);

@@ -98,6 +98,15 @@ static uint16_t machine_of(const char *arch)
 	return !strcmp(arch, "aarch64") || !strcmp(arch, "arm64") ? EM_AARCH64 : EM_NONE;
 }
 
+static const char *version_of(struct recording *recording)
+{
+	const char *version = recording->version ?: "";
+	if (!*version || starts_with(version, EXPORTED_BY_PREC))
+		return version;
+	AUTO_FREE char *text = str_printf("perf %s", version);
+	return string_pool_keep(&recording->strings, text);
+}
+
 void description_make(struct description *description, struct recording *recording)
 {
 	size_t count = recording->events.len;
@@ -110,7 +119,7 @@ void description_make(struct description *description, struct recording *recordi
 	description->info = (struct trace_info){
 		.command = command,
 		.target = target ? target + strlen(" -- ") : "a recording by perf",
-		.version = PREC_VERSION,
+		.version = version_of(recording),
 		.host = recording->host ?: "",
 		.kernel = recording->kernel ?: "",
 		.arch = recording->arch ?: "",

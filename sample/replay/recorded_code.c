@@ -25,7 +25,7 @@ struct recorded_code {
 	struct code_finder live_finder;
 
 	bool same_host, other_host; // Neither, if the file does not say.
-	bool same_kernel, kernel_moved, lacks_kernel_id;
+	bool same_release, same_kernel, kernel_moved, lacks_kernel_id;
 	bool timed, monotonic;	// Without times, only build ids prove anything.
 	uint64_t clock_zero_ns; // Since 1970: when the samples' clock read 0, in this boot.
 	uint64_t kernel_base;	// For the mapping at hand.
@@ -49,6 +49,7 @@ struct recorded_code *recorded_code_new(struct perf_reader *reader, binary_searc
 		.live = live_code_new(),
 		.same_host = same_host,
 		.other_host = recording->host && !same_host,
+		.same_release = recording->kernel && !strcmp(recording->kernel, own.release),
 		.timed = attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME,
 		.monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC,
 	};
@@ -232,6 +233,13 @@ struct code_finder recorded_code_finder(struct recorded_code *code)
 	return (struct code_finder){open_code, open_jit, code, true, false};
 }
 
+// For pipe mode and -z, which list no build ids. Only a reboot replaces a kernel.
+static bool is_running_kernel(const struct recorded_code *code, const struct process_record *map)
+{
+	return code->same_host && code->same_release && code->timed && may_be_this_boot(code) &&
+	       kernel_ends_at(map->end);
+}
+
 // perf appends the name of a symbol, and gives its address as the offset. Offsets from there are
 // the same wherever a boot has put the kernel.
 static void adapt_kernel(struct recorded_code *code, struct process_record *map)
@@ -249,8 +257,10 @@ static void adapt_kernel(struct recorded_code *code, struct process_record *map)
 	// Old versions go by _stext, which need not be where our offsets start.
 	bool comparable = own_base && map->start && map->start == map->offset &&
 			  (!strcmp(symbol, "_text") || map->start == own_base);
-	code->same_kernel = own_id.size && build_id_equal(&own_id, &map->build_id);
 	code->kernel_moved = comparable && map->start != own_base;
+	if (!map->build_id.size && comparable && is_running_kernel(code, map))
+		map->build_id = own_id;
+	code->same_kernel = own_id.size && build_id_equal(&own_id, &map->build_id);
 	code->lacks_kernel_id = !map->build_id.size && own_base && map->start == own_base;
 	code->kernel_base = code->same_kernel && comparable ? own_base : 0;
 }

@@ -12,6 +12,7 @@
 
 // Forgetting looks at every thread, so it waits for this many process records.
 #define RECORDS_PER_EXPIRY 4096
+#define SAMPLES_PER_PROGRESS 8192
 // A tracepoint's fields may point anywhere within two 16-bit numbers of the record's end.
 #define RAW_ROOM (4 * (UINT16_MAX + 1))
 
@@ -22,6 +23,7 @@ struct counter_key {
 DEFINE_TABLE(counter_values, struct counter_key, uint64_t)
 
 struct replay {
+	const struct replay_options *options;
 	struct perf_reader *reader;
 	struct recording *recording;
 	struct description description;
@@ -33,7 +35,7 @@ struct replay {
 	struct field_printer *fields;
 
 	struct counter_values values;
-	size_t records_since_expiry;
+	size_t records_since_expiry, samples;
 	bool sampled_kernel;
 	struct raw_frame frames[MAX_STACK_FRAMES + 2 * MAX_BRANCHES];
 	uint8_t raw[RAW_ROOM];
@@ -142,9 +144,17 @@ static void add_by_values(struct replay *replay, uint32_t leader,
 	}
 }
 
+static void tell_progress(const struct replay *replay)
+{
+	uint64_t total, done = perf_reader_progress(replay->reader, &total);
+	replay->options->progress(replay->options->progress_context, done, total);
+}
+
 static void take_sample(void *context, uint32_t event, struct kernel_sample *sample)
 {
 	struct replay *replay = context;
+	if (replay->options->progress && replay->samples++ % SAMPLES_PER_PROGRESS == 0)
+		tell_progress(replay);
 	const struct thread_view *thread = resolver_thread(replay->resolver, &sample->origin);
 	struct raw_sample resolved = {
 		.time_ns = sample->origin.time_ns,
@@ -236,6 +246,7 @@ static void say_notes(const struct replay *replay, const struct replay_options *
 static struct error *run(struct replay *replay, int input, int output,
 			 const struct replay_options *options)
 {
+	replay->options = options;
 	TRY(perf_reader_open(input, &replay->reader));
 	replay->recording = perf_reader_recording(replay->reader);
 	description_make(&replay->description, replay->recording);

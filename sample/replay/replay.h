@@ -10,6 +10,8 @@ struct replay_options {
 	const char *symfs; // Or NULL.
 	const struct notices *notices;
 	bool short_lived; // The trace is read once, so its size matters little.
+	void (*progress)(void *context, uint64_t bytes_read, uint64_t total); // Or NULL.
+	void *progress_context;
 };
 
 struct replay_result {

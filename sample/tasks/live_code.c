@@ -260,22 +260,32 @@ struct build_id live_build_id(const char *module)
 		       : build_id_from_notes(notes.items, notes.len);
 }
 
-uint64_t kernel_text_address(void)
+// The first of two symbols, written as " NAME\n", that is at `from` or above; else 0.
+static uint64_t find_kernel_symbol(const char *one, const char *other, uint64_t from,
+				   size_t most_lines)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	if (!symbols)
 		return 0;
 	char line[1024];
 	uint64_t address = 0;
-	// Only a few per-CPU variables, with small addresses, can come before it.
-	for (int i = 0; i < 4096 && !address && fgets(line, sizeof(line), symbols); i++) {
-		if (!ends_with(line, " _text\n") && !ends_with(line, " _stext\n"))
-			continue;
-		address = strtoull(line, NULL, 16);
-		break;
-	}
+	bool found = false;
+	for (size_t i = 0; i < most_lines && !found && fgets(line, sizeof(line), symbols); i++)
+		found = (ends_with(line, one) || ends_with(line, other)) &&
+			(address = strtoull(line, NULL, 16)) >= from;
 	fclose(symbols);
-	return address;
+	return found ? address : 0;
+}
+
+uint64_t kernel_text_address(void)
+{
+	// Only a few per-CPU variables, with small addresses, can come before it.
+	return find_kernel_symbol(" _text\n", " _stext\n", 0, 4096);
+}
+
+bool kernel_ends_at(uint64_t address)
+{
+	return find_kernel_symbol(" _etext\n", " _edata\n", address, SIZE_MAX) == address;
 }
 
 static int compare_starts(const void *a, const void *b)

@@ -22,6 +22,8 @@ struct code_finder live_code_finder(struct live_code *live);
 struct build_id live_build_id(const char *module);
 // 0 if it is hidden from us.
 uint64_t kernel_text_address(void);
+// Whether the running kernel's code, or its data, ends there.
+bool kernel_ends_at(uint64_t address);
 
 // Announces the running kernel and its modules.
 void live_code_map_kernel(struct tasks *tasks);

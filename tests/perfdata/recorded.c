@@ -43,7 +43,7 @@ Test(perfdata_recorded, stack_dumps)
 
 Test(perfdata_recorded, compressed)
 {
-	check("-e cpu-clock -z --call-graph dwarf", false);
+	check("-e cpu-clock -z --call-graph dwarf", true);
 	assert_stacks();
 }
 
@@ -68,8 +68,34 @@ Test(perfdata_recorded, a_live_pipe)
 {
 	need_perf();
 	shell_ok(PERF_RECORD "-e cpu-clock -o -" NEST " | tee kept | $PREC convert -i - -o trace");
-	assert_same_symbols("trace", "- <kept", false);
-	assert_same_symbols("- <kept", "- <kept", false);
+	assert_same_symbols("trace", "- <kept", true);
+	assert_same_symbols("- <kept", "- <kept", true);
+}
+
+Test(perfdata_recorded, without_an_id_the_kernel_must_be_of_this_host_and_boot)
+{
+	need_perf();
+	if (!can_name_kernel())
+		cr_skip_test("the kernel's addresses are hidden");
+	shell_ok(PERF_RECORD
+		 "-e cpu-clock -o -" NEST " >piped && cp piped old && "
+		 "touch -d 2001-01-01 old && "
+		 "LC_ALL=C sed \"s/$(uname -r)/$(uname -r | tr 0-9 1-90)/\" piped >other");
+	const char *report = "$PREC report --json -U --dso '[kernel.kallsyms]' -i";
+	cr_assert_gt(json_length(shell_json("%s piped", report), "/events/0/rows"), 0);
+	cr_assert_eq(json_length(shell_json("%s old", report), "/events/0/rows"), 0);
+	cr_assert_eq(json_length(shell_json("%s other", report), "/events/0/rows"), 0);
+}
+
+Test(perfdata_recorded, is_the_default_input_and_described_as_itself)
+{
+	need_perf();
+	shell_ok(PERF_RECORD "-e cpu-clock" NEST);
+	cr_assert_gt(named_samples(""), 100);
+	assert_contains(shell_ok("$PREC script perf.data").out, " inner+0x");
+	json_object *info = shell_json("$PREC info --json");
+	cr_assert_eq(json_number(info, "/size"), strtod(shell_ok("wc -c <perf.data").out, NULL));
+	assert_contains(json_text(info, "/version"), "perf ");
 }
 
 Test(perfdata_recorded, a_leader_samples_for_its_group)

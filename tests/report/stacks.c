@@ -110,7 +110,7 @@ static struct profile *load_random(uint64_t seed, unsigned needs)
 	make_trace("prec.data", .samples = samples);
 	AUTO_CLOSE int fd = open("prec.data", O_RDONLY);
 	struct profile *profile;
-	cr_assert(!failed(profile_load(&(struct profile_input){fd, "prec.data"}, 1,
+	cr_assert(!failed(profile_load(&(struct profile_input){.fd = fd, .name = "prec.data"}, 1,
 				       &(struct profile_options){.needs = needs}, &profile)));
 	return profile;
 }
