@@ -249,7 +249,7 @@ void profile_say_if_empty(const struct profile *profile, const struct notices *t
 			notice(to,
 			       "%s has no samples: the target was idle or too short, or the event did not occur; try a higher -F or a lower -c",
 			       trace->name);
-		else if (!unfiltered && state->last_ns)
+		else if (profile->time_unmatched && state->last_ns)
 			notice(to, "%s runs from %s to %s; --time 0s,1s would be its first second",
 			       trace->name, format_clock(state->first_ns).text,
 			       format_clock(state->last_ns).text);

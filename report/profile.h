@@ -148,6 +148,7 @@ struct profile {
 	VEC(struct profile_sample) samples; // Of selected events, oldest first.
 	VEC(struct trace_branch) branches;  // Pairs of frames.
 	VEC(const char *) unmatched;	    // Each filter that matched nothing, as in "--comm x".
+	bool time_unmatched;		    // The range of time is among them.
 
 	bool inlines;  // Stacks show inlined frames. A view may change it.
 	bool resolved; // profile_resolve_source() has run.

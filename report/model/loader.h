@@ -36,6 +36,7 @@ struct loader {
 
 	bool *matched[FILTER_KINDS]; // For each item of each filter.
 	bool time_matched, cpu_matched;
+	bool has_cpus; // Among the samples that --cpu left out.
 };
 
 // read.c

@@ -225,8 +225,10 @@ static inline bool admit(struct loader *loader, const struct trace_block *block,
 			 const struct trace_sample *sample, struct arrival *ret)
 {
 	const struct cpu_list *cpus = &loader->options->filter.cpus;
-	if (cpus->len && !cpu_list_has(cpus, sample->cpu))
+	if (cpus->len && !cpu_list_has(cpus, sample->cpu)) {
+		loader->has_cpus |= sample->cpu != UNKNOWN_CPU;
 		return false;
+	}
 	loader->cpu_matched = true;
 	uint32_t id = loader->trace->events[sample->event];
 	struct profile_event *event = &loader->profile->events.items[id];

@@ -176,9 +176,15 @@ static void list_unmatched(struct loader *loader)
 	const struct filter *filter = &loader->options->filter;
 	// Where these two leave nothing, the other filters had nothing to match.
 	if (!loader->cpu_matched) {
+		loader->profile->time_unmatched =
+			!loader->time_matched && time_range_is_set(&filter->time);
 		if (loader->time_matched)
-			add_unmatched(loader->profile, "the list of", "--cpu");
-		else if (time_range_is_set(&filter->time))
+			add_unmatched(
+				loader->profile, "the list of",
+				loader->has_cpus
+					? "--cpu"
+					: "--cpu, as the samples have no CPU (perf record needs --sample-cpu),");
+		else if (loader->profile->time_unmatched)
 			add_unmatched(loader->profile, "the range of", "time");
 		return;
 	}

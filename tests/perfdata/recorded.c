@@ -27,6 +27,7 @@ static double named_samples(const char *arguments)
 Test(perfdata_recorded, flat)
 {
 	check("-e cpu-clock", true);
+	assert_contains(shell_ok("$PREC script --cpu 0").err, "have no CPU");
 }
 
 Test(perfdata_recorded, frame_pointers)

@@ -80,6 +80,7 @@ Test(report_filters, one_that_matches_nothing_says_so)
 		assert_contains(shell_ok("$PREC report %s", filters[i]).err, "no samples match");
 	}
 	assert_contains(shell_ok("$PREC report --time 1,2").err, "from 100.000000 to 104.000000");
+	assert_lacks(shell_ok("$PREC report --cpu 7").err, "--time");
 	assert_contains(shell_ok("$PREC report --comm app,ap").out, "# --comm ap matches nothing");
 	assert_contains(shell_ok("$PREC report --ignore zz").out, "# --ignore zz matches nothing");
 	assert_lacks(shell_ok("$PREC report --comm x --symbol lex").err, "lex");
