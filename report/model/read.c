@@ -217,7 +217,7 @@ static void add_branches(struct loader *loader, const struct trace_block *block,
 struct arrival {
 	const struct trace_sample *sample;
 	uint32_t event, hash;
-	struct tally key;
+	uint32_t thread, frame, callers, cpu, detail;
 };
 
 // False if the sample is left out.
@@ -243,18 +243,18 @@ static inline bool admit(struct loader *loader, const struct trace_block *block,
 		return false;
 
 	unsigned needs = loader->needs;
-	struct tally key = {
-		.thread = thread,
-		.frame = map_frame(loader, block->dictionary, sample->frame),
-		.callers = needs & NEED_STACKS
+	uint32_t frame = map_frame(loader, block->dictionary, sample->frame);
+	uint32_t callers = needs & NEED_STACKS
 				   ? map_callers(loader, block->dictionary, sample->callers)
-				   : loader->segment.nodes.items[sample->callers].end,
-		.cpu = needs & NEED_CPUS ? sample->cpu : UNKNOWN_CPU,
-		.detail = needs & NEED_TEXT && sample->text
+				   : loader->segment.nodes.items[sample->callers].end;
+	uint32_t cpu = needs & NEED_CPUS ? sample->cpu : UNKNOWN_CPU;
+	uint32_t detail = needs & NEED_TEXT && sample->text
 				  ? string_pool_intern(&loader->profile->strings, sample->text)
-				  : NO_ID,
-	};
-	*ret = (struct arrival){sample, id, hash_tally(key), key};
+				  : NO_ID;
+	*ret = (struct arrival){
+		sample, id,    hash_tally((struct tally){thread, frame, callers, cpu, detail, {}}),
+		thread, frame, callers,
+		cpu,	detail};
 	return true;
 }
 
@@ -272,13 +272,15 @@ static inline void add_sample(struct loader *loader, const struct trace_block *b
 	struct profile *profile = loader->profile;
 	const struct trace_sample *sample = arrival->sample;
 	struct profile_event *event = &profile->events.items[arrival->event];
+	struct tally key = {arrival->thread, arrival->frame,  arrival->callers,
+			    arrival->cpu,    arrival->detail, {}};
 	uint32_t tally =
-		find_tally(&event->tallies, &loader->events.items[arrival->event].tally_index,
-			   arrival->key, arrival->hash);
+		find_tally(&event->tallies, &loader->events.items[arrival->event].tally_index, key,
+			   arrival->hash);
 	weight_add(&event->tallies.items[tally].weight, (struct weight){1, sample->period});
 	uint32_t first_branch = (uint32_t)profile->branches.len;
 	if (loader->needs & NEED_BRANCHES)
-		add_branches(loader, block, sample, arrival->event, arrival->key);
+		add_branches(loader, block, sample, arrival->event, key);
 	if (loader->needs & NEED_SAMPLES && event->selected)
 		vec_push(&profile->samples,
 			 (struct profile_sample){sample->time_ns, sample->period, tally,
@@ -299,10 +301,12 @@ static void add_batch(struct loader *loader, const struct trace_block *block,
 	}
 	for (const struct arrival *arrival = arrivals; arrival < end; arrival++) {
 		uint32_t entry = first_slot(loader, arrival)->entry;
-		if (entry)
-			__builtin_prefetch(&loader->profile->events.items[arrival->event]
-						    .tallies.items[entry - 1]
-						    .detail);
+		if (!entry)
+			continue;
+		const struct tally *tally =
+			&loader->profile->events.items[arrival->event].tallies.items[entry - 1];
+		__builtin_prefetch(tally);
+		__builtin_prefetch(&tally->weight.period);
 	}
 	for (const struct arrival *arrival = arrivals; arrival < end; arrival++)
 		add_sample(loader, block, arrival);
