@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <lzma.h>
 #include <sys/mman.h>
@@ -114,11 +115,26 @@ static struct elf_file *find_by_link(const struct debug_roots *roots, const char
 				    str_printf(DEBUG_FOLDER "%.*s/%s", folder, path, name));
 }
 
+// /proc shows the paths of a process in a chroot from outside. Gives the path within, or NULL.
+static const char *path_in_chroot(int root_fd, const char *path)
+{
+	if (root_fd < 0)
+		return NULL;
+	AUTO_FREE char *link = str_printf("/proc/self/fd/%d", root_fd);
+	char root[PATH_MAX];
+	ssize_t length = readlink(link, root, sizeof(root));
+	return length > 1 && !strncmp(path, root, (size_t)length) && path[length] == '/'
+		       ? path + length
+		       : NULL;
+}
+
 struct elf_file *find_debug_file(const struct debug_roots *roots, const char *path,
 				 const struct image *binary, image_test *wanted)
 {
 	struct elf_file *file = find_by_build_id(roots, &binary->build_id, wanted);
-	return file ?: find_by_link(roots, path, binary, wanted);
+	file = file ?: find_by_link(roots, path, binary, wanted);
+	const char *inside = file ? NULL : path_in_chroot(roots->root_fd, path);
+	return inside ? find_by_link(roots, inside, binary, wanted) : file;
 }
 
 struct elf_file *open_mini_debug_info(const struct image *binary)

@@ -80,6 +80,17 @@ Test(debug_files, follow_links_inside_a_container_and_never_out_of_it)
 	cr_assert_str_empty(name_in_root(hidden));
 }
 
+Test(debug_files, are_found_in_a_chroot_that_is_seen_from_outside)
+{
+	uint64_t hidden = lookup_build_split("");
+	shell_ok("objcopy --add-gnu-debuglink=app.debug app && install -D app root/bin/app && "
+		 "install -D app.debug root/usr/lib/debug/bin/app.debug && rm app.debug");
+	struct code_file *file = lookup_code("root/bin/app");
+	AUTO_CLOSE int root = open("root", O_PATH | O_CLOEXEC);
+	file->root_fd = root;
+	cr_assert_str_eq(lookup_name(file, hidden), "hidden");
+}
+
 Test(debug_files, may_be_packed_into_the_binary)
 {
 	need_program("xz");
