@@ -73,14 +73,6 @@ static void say_losses(const struct trace_notes *notes)
 		       format_duration(losses->throttled_ns).text);
 }
 
-// What was typed differs from the name after a glob or an alias too, so go by the clock that is the
-// only stand-in.
-static bool stands_in(const struct trace_event *event)
-{
-	return event->flags & EVENT_NANOSECONDS && strstr(event->requested, "cycles") &&
-	       !strstr(event->requested, "-clock");
-}
-
 static double kernel_share(const struct trace_ending *ending)
 {
 	double time = (double)ending->user_ns + (double)ending->system_ns;
@@ -150,7 +142,7 @@ static void say_events(const struct trace_notes *notes)
 		const struct trace_event *event = &info->events[i];
 		if (!notes->profile->events.items[notes->trace->events[i]].selected)
 			continue;
-		if (stands_in(event))
+		if (event->flags & EVENT_STAND_IN)
 			notice(notes->to,
 			       "%s'%s' stands in for '%s', which the machine could not count",
 			       notes->prefix, event->name, event->requested);

@@ -30,8 +30,9 @@ enum event_flag {
 	EVENT_FOLLOWER =
 		1 << 4, // Read when its leader samples (:S): a period is what it counted since.
 	EVENT_BRANCHES = 1 << 5,
-	EVENT_TEXT = 1 << 6,	// Its samples carry a tracepoint's fields.
-	EVENT_UNTIMED = 1 << 7, // time=0: its samples' times are not to be shown.
+	EVENT_TEXT = 1 << 6,	 // Its samples carry a tracepoint's fields.
+	EVENT_UNTIMED = 1 << 7,	 // time=0: its samples' times are not to be shown.
+	EVENT_STAND_IN = 1 << 8, // The machine could not count what was asked for.
 };
 
 struct trace_event {

@@ -290,6 +290,7 @@ static void stand_in_clock(const struct planner *planner, struct planned_counter
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	bool one_level =
 		counter->event->levels_chosen && attr->exclude_user != attr->exclude_kernel;
+	described->flags |= EVENT_STAND_IN;
 	described->name = !one_level	       ? "cpu-clock"
 			  : attr->exclude_user ? "cpu-clock:k"
 					       : "cpu-clock:u";

@@ -231,6 +231,16 @@ Test(record_events, a_weak_group_is_broken_up_only_if_it_must_be)
 	cr_assert(samples_of(report, 0) > 0 && samples_of(report, 1) > 0);
 }
 
+Test(record_events, a_stand_in_is_reported_whatever_the_event_is_called)
+{
+	shell_ok(
+		"mkdir -p $XDG_CONFIG_HOME/prec && printf 'ticks = cycles\\nmy_cycles = task-clock\\n' > $XDG_CONFIG_HOME/prec/events");
+	bool stood_in = strstr(shell_ok(RECORD "-e ticks,my_cycles true").err, "using cpu-clock");
+	const char *notes = shell_ok("$PREC info").err;
+	cr_assert_eq(strstr(notes, "stands in for 'ticks'") != NULL, stood_in, "%s", notes);
+	assert_lacks(notes, "stands in for 'my_cycles'");
+}
+
 Test(record_events, other_terms_are_refused_by_name)
 {
 	const char *calls[][2] = {

@@ -35,7 +35,8 @@ Test(report_notes, a_stand_in_and_user_mode)
 {
 	make_trace("prec.data", SAMPLES({"f"}),
 		   EVENTS({"cpu-clock", "cycles", .leader = -1,
-			   .flags = EVENT_NANOSECONDS | EVENT_USER_ONLY | EVENT_KERNEL_DENIED}));
+			   .flags = EVENT_NANOSECONDS | EVENT_USER_ONLY | EVENT_KERNEL_DENIED |
+				    EVENT_STAND_IN}));
 	assert_said("'cpu-clock' stands in for 'cycles'");
 	assert_said("user mode only");
 }
