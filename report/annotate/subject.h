@@ -13,7 +13,7 @@ struct annotation_subject {
 // From what the user typed, or the hottest function if that is NULL. May resolve the source.
 MUST_USE struct error *subject_find(struct profile *profile, uint32_t event, const char *symbol,
 				    struct annotation_subject *ret);
-struct annotation_subject subject_of_place(const struct profile *profile, uint32_t place);
+struct annotation_subject subject_of_place(const struct profile *profile, uint32_t id);
 
 #define ALL_PLACES UINT32_MAX
 
