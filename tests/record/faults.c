@@ -42,7 +42,8 @@ Test(faults, losses_at_the_very_end_are_counted_exactly)
 	       counted = json_number(shell_json("$PREC info --json"), "/events/0/counted");
 	cr_assert_gt(lost, 15000);
 	cr_assert_eq(lost + json_number(report, "/events/0/samples"), counted);
-	assert_contains(shell_ok("$PREC report").out, until_test_end(str_printf("%.0f", lost)));
+	assert_contains(shell_ok("$PREC report").out,
+			(char *)until_test_end(str_printf("%.0f", lost)));
 }
 
 Test(faults, losses_in_the_middle_are_counted_once)
