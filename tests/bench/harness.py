@@ -12,10 +12,14 @@ REPEAT_SECONDS = float(os.environ.get("REPEAT_SECONDS") or 15)
 PERF_RECORD = f"{PERF} record -q --no-bpf-event -N"
 
 
+class CommandFailed(Exception):
+    pass
+
+
 def output(command):
     done = subprocess.run(command, shell=True, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise SystemExit(f"status {done.returncode} from: {command}\n{done.stderr}")
+        raise CommandFailed(f"status {done.returncode} from: {command}\n{done.stderr}")
     return done.stdout
 
 

@@ -194,8 +194,9 @@ def growth():
         row("Histogram", whole["wall"], tenth["wall"], times=0.09)
         row("... memory", whole["memory"], tenth["memory"], "MB")
 
-    # Five clocks at once give ten million samples in a bearable time.
-    tenfold("Samples", "-F 20000" + " -e task-clock" * 4, lambda n: programs.on_every_cpu(f"timeout {10 * n / programs.CPUS} {programs.python(1000)}"))
+    # Ten clocks at once give ten million samples in a bearable time.
+    clocks = "-F 20000" + " -e task-clock" * 9
+    tenfold("Samples", clocks, lambda n: programs.on_every_cpu(f"timeout {5 * n / programs.CPUS} {programs.python(1000)}"))
     tenfold("Processes", "-g", lambda n: programs.build(0, 50 * n))
     tenfold("Threads", "-g", lambda n: programs.script(f"threads{n}.sh", f"touch go; {WORKLOADS}/crowd {1000 * n}; rm go"))
     mappings = "import mmap; f = open('/bin/sh', 'rb'); kept = [mmap.mmap(f.fileno(), 4096, prot=5) for _ in range({})]"
@@ -247,8 +248,14 @@ def main():
         os.environ.pop("DEBUGINFOD_URLS", None)
         # Fills prec's cache of kernel names, as any earlier recording would have.
         output(f"{PREC} -q -- dd if=/dev/zero of=/dev/null count=20000")
+        failed = False
         for name in names:
-            SECTIONS[name]()
+            try:
+                SECTIONS[name]()
+            except CommandFailed as failure:
+                print(f"\n{name}: {failure}", flush=True)
+                failed = True
+    sys.exit(failed)
 
 
 main()
