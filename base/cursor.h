@@ -34,8 +34,11 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 		cursor_fail(cursor);
 		return NULL;
 	}
+	const uint8_t *bytes = cursor->at;
+	if (!bytes)
+		__builtin_unreachable(); // See cursor_over().
 	cursor->at += size;
-	return cursor->at - size;
+	return bytes;
 }
 
 static inline const void *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)

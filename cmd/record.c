@@ -129,6 +129,9 @@ static void summarize(const struct record_options *options, const struct output 
 		cli_say("%" PRIu64
 			" samples were lost; lower the rate with -F, or enlarge the rings with -m",
 			done->lost);
+	if (done->lost_process_records)
+		cli_say("%" PRIu64 " process records were lost, so some samples lack names",
+			done->lost_process_records);
 	if (options->quiet)
 		return;
 	AUTO_BUFFER next = {};

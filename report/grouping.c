@@ -24,7 +24,7 @@ struct site {
 
 DEFINE_SET(context_set, struct context)
 DEFINE_SET(site_set, struct site)
-DEFINE_TABLE(task_names, uint32_t, const char *)
+DEFINE_TABLE(task_names, uint32_t, const struct profile_thread *)
 
 struct grouping {
 	const struct profile *profile;
@@ -38,15 +38,20 @@ struct grouping {
 	struct buffer text;
 };
 
+static void offer_name(struct task_names *names, uint32_t id, const struct profile_thread *thread)
+{
+	const struct profile_thread **best = &task_names_add(names, id, NULL)->value;
+	if (!*best || (COMPARE(thread->tid == id, (*best)->tid == id)
+			       ?: COMPARE(thread->last_sample_ns, (*best)->last_sample_ns)) > 0)
+		*best = thread;
+}
+
 // A task goes by the last name that it had, and a process by its main thread's if that was seen.
 static void name_tasks(struct grouping *grouping)
 {
 	vec_for(thread, &grouping->profile->threads) {
-		task_names_add(&grouping->thread_names, thread->tid, NULL)->value = thread->comm;
-		const char **name =
-			&task_names_add(&grouping->process_names, thread->pid, NULL)->value;
-		if (!*name || thread->tid == thread->pid)
-			*name = thread->comm;
+		offer_name(&grouping->thread_names, thread->tid, thread);
+		offer_name(&grouping->process_names, thread->pid, thread);
 	}
 }
 
@@ -178,7 +183,7 @@ static const char *source_text(struct grouping *grouping, const struct site *sit
 static struct cell task_cell(const struct task_names *names, uint32_t task)
 {
 	const struct task_names_entry *name = task_names_find(names, task);
-	return (struct cell){true, (int32_t)task, name ? name->value : NULL, 0};
+	return (struct cell){true, (int32_t)task, name ? name->value->comm : NULL, 0};
 }
 
 struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum sort_key key)

@@ -183,8 +183,9 @@ static void say_truncation(const struct profile *profile, const struct notices *
 	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_ENDS; end++) {
 		uint64_t count = profile_stacks_ending(profile, end);
 		if (count)
-			notice(to, "%.2f%% of stacks (%" PRIu64 ") are truncated: %s",
-			       percent_of(count, all), count, reasons[end]);
+			notice(to, "%s%.2f%% of stacks (%" PRIu64 ") are truncated: %s",
+			       count * 10000 < all ? "under " : "",
+			       MAX(percent_of(count, all), 0.01), count, reasons[end]);
 	}
 }
 

@@ -31,23 +31,6 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-void profile_stack(const struct profile *profile, const struct tally *tally, struct id_list *places)
-{
-	places->len = 0;
-	uint32_t frame = tally->frame, node = tally->callers;
-	for (;;) {
-		uint32_t outer = frame_outer_place(profile, frame);
-		for (uint32_t place = frame_inner_place(profile, frame); place <= outer; place++)
-			vec_push(places, place);
-		if (node < STACK_ENDS)
-			break;
-		frame = profile->nodes.items[node].frame;
-		node = profile->nodes.items[node].parent;
-	}
-	if (node != STACK_WHOLE)
-		vec_push(places, TRUNCATED_PLACE);
-}
-
 uint32_t profile_main_event(const struct profile *profile)
 {
 	uint32_t first = NO_ID;

@@ -39,6 +39,7 @@ struct weight {
 struct profile_thread {
 	uint32_t pid, tid;
 	const char *comm; // A thread that changes its name has an entry for each.
+	uint64_t last_sample_ns;
 };
 
 struct profile_file {
@@ -224,11 +225,6 @@ static inline const struct tally *sample_tally(const struct profile *profile,
 {
 	return &profile->events.items[sample->event].tallies.items[sample->tally];
 }
-
-// Replaces the list with the places of a tally's stack, innermost first. The last is
-// TRUNCATED_PLACE if the stack does not reach its root.
-void profile_stack(const struct profile *profile, const struct tally *tally,
-		   struct id_list *places);
 
 // For a view of one event: the first selected one that has samples, else the first selected.
 // NO_ID if the traces have no events.

@@ -16,7 +16,7 @@ static uint32_t add_thread(struct loader *loader, const struct trace_thread *fro
 	else
 		snprintf(comm, sizeof(comm), ":%d", (int32_t)from->tid);
 	struct profile_thread thread = {from->pid, from->tid,
-					string_pool_keep(&profile->strings, comm)};
+					string_pool_keep(&profile->strings, comm), 0};
 	if (!loader_accepts_thread(loader, &thread))
 		return NO_ID;
 	return vec_intern(&profile->threads, &loader->thread_index, &thread, comm);
@@ -242,6 +242,8 @@ static inline bool admit(struct loader *loader, const struct trace_block *block,
 	if (thread == NO_ID)
 		return false;
 
+	uint64_t *last_ns = &loader->profile->threads.items[thread].last_sample_ns;
+	*last_ns = MAX(*last_ns, sample->time_ns);
 	unsigned needs = loader->needs;
 	uint32_t frame = map_frame(loader, block->dictionary, sample->frame);
 	uint32_t callers = needs & NEED_STACKS

@@ -256,8 +256,8 @@ void collector_ask_snapshot(struct collector *collector)
 
 struct recording_progress collector_progress(const struct collector *collector)
 {
-	return (struct recording_progress){0, collector->samples, collector->bytes,
-					   collector->lost};
+	return (struct recording_progress){0, collector->samples, collector->bytes, collector->lost,
+					   feed_lost(collector->context->feed)};
 }
 
 uint64_t collector_steps(const struct collector *collector)

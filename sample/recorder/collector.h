@@ -31,7 +31,7 @@ void collector_presume_blocked(struct collector *collector, const struct thread_
 void collector_ask_snapshot(struct collector *collector);
 
 struct recording_progress {
-	uint64_t elapsed_ns, samples, bytes, lost;
+	uint64_t elapsed_ns, samples, bytes, lost, lost_process_records;
 };
 
 // Leaves `elapsed_ns` at 0.

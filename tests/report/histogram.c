@@ -61,6 +61,14 @@ Test(report_rows, each_key_groups_by_its_value)
 	cr_assert(json_object_is_type(json_at(report, "/events/0/rows/0/cpu"), json_type_int));
 }
 
+Test(report_rows, a_task_goes_by_its_latest_name)
+{
+	make_trace("prec.data",
+		   SAMPLES({"work", .comm = "old"}, {"work", .comm = "between", .ms = 1},
+			   {"work", .comm = "old", .ms = 2}));
+	assert_contains(shell_ok("$PREC report -q -t , -s pid,tid").out, "10:old,10:old");
+}
+
 Test(report_rows, rows_rank_by_period_unless_samples_come_first)
 {
 	make_trace("prec.data", SAMPLES({"often", .count = 3}, {"heavy", .period = 5000}));

@@ -175,7 +175,6 @@ Test(report_stacks, single_samples_come_in_time_order_with_their_stacks)
 {
 	AUTO(profile) *profile = load_random(2, NEED_STACKS | NEED_SAMPLES);
 	cr_assert_eq(profile->samples.len, RANDOM_STACKS);
-	AUTO_FREE_VEC struct id_list places = {};
 	const struct profile_sample *sample = profile->samples.items;
 	for (uint32_t ms = 0; ms < 500; ms++) {
 		for (size_t i = 0; i < RANDOM_STACKS; i++) {
@@ -183,11 +182,12 @@ Test(report_stacks, single_samples_come_in_time_order_with_their_stacks)
 				continue;
 			cr_assert_eq(sample->time_ns, MADE_START_S * NS_PER_S + ms * NS_PER_MS);
 			cr_assert_eq(sample->period, samples[i].period);
-			profile_stack(profile, sample_tally(profile, sample++), &places);
-			char word[DEEPEST + 1] = {};
-			for (size_t j = 0; j < MIN(places.len, DEEPEST); j++)
-				word[j] = *profile->places.items[places.items[places.len - 1 - j]]
-						   .name;
+			const struct tally *tally = sample_tally(profile, sample++);
+			char letters[DEEPEST + 1] = {}, *word = letters + DEEPEST;
+			*--word = *frame_name(profile, tally->frame);
+			for (uint32_t node = tally->callers; node >= STACK_ENDS && word > letters;
+			     node = profile->nodes.items[node].parent)
+				*--word = *frame_name(profile, profile->nodes.items[node].frame);
 			cr_assert_str_eq(word, stacks[i].word);
 		}
 	}
