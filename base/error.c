@@ -32,8 +32,10 @@ struct error *error_os(int errnum, const char *format, ...)
 
 struct error *error_hint(struct error *error, const char *format, ...)
 {
-	AUTO_FREE char *old = error->hint;
+	// Freed last, as the new one may quote it.
+	char *old = error->hint;
 	error->hint = FORMATTED(format);
+	free(old);
 	return error;
 }
 

@@ -28,7 +28,7 @@ static bool is_same_name(const char *ours, const char *theirs)
 static void compare_places(const struct source_place *places, size_t count, json_object *theirs)
 {
 	const char *address = json_text(theirs, "/Address");
-	if (!count && !json_number(theirs, "/Symbol/0/Line"))
+	if (!count && json_number(theirs, "/Symbol/0/Line") == 0)
 		return;
 	cr_assert_eq(count, json_length(theirs, "/Symbol"), "%zu places at %s", count, address);
 	for (size_t i = 0; i < count; i++) {

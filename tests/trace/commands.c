@@ -122,7 +122,7 @@ static int64_t missing_ns(int run)
 	cr_assert(!reading.finished && !reading.state.damaged_segments, "%s", path);
 	if (reading.samples.len && run % 10 < 2)
 		cr_assert_eq(samples_in(shell_json("$PREC report --json -i %s", path)),
-			     reading.samples.len);
+			     (double)reading.samples.len);
 
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
 	AUTO(trace_reader) *reader = NULL;
