@@ -79,7 +79,13 @@ static struct rule read_jit_code(const struct rule_cache *cache, const struct pl
 	struct code code;
 	code_open(&code, -1, cache->pid);
 	uint64_t address = place->offset - range->offset + range->start + !place->exact;
-	return rule_from_code(cache->arch, &code, address, place->exact);
+	struct rule rule = rule_from_code(cache->arch, &code, address, place->exact);
+	if (!code.gone || !place->exact)
+		return rule;
+	// Unseen, the instruction may be in a prologue, where the frame pointer would skip a
+	// caller.
+	const struct cached_rule *expired = rule_cache_entry(cache, place);
+	return expired ? expired->rule : (struct rule){.kind = RULE_NONE};
 }
 
 struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct place *place)

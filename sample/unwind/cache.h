@@ -68,17 +68,24 @@ static inline size_t rule_hash(uint64_t key, uint32_t serial)
 	return (key + ((uint64_t)serial << 24)) * 0x9e3779b97f4a7c15 >> 40;
 }
 
-// Good until the next call.
-static inline struct cached_rule *rule_cache_find(struct rule_cache *cache,
-						  const struct place *place)
+// NULL if there is none. It may have expired.
+static inline struct cached_rule *rule_cache_entry(const struct rule_cache *cache,
+						   const struct place *place)
 {
 	uint64_t key = place_key(place);
 	uint32_t serial = place->range->file->serial;
 	struct cached_rule *ways =
 		cache->sets[rule_hash(key, serial) & (cache->set_count - 1)].ways;
 	struct cached_rule *entry = &ways[ways[0].key != key || ways[0].serial != serial];
-	if (entry->key == key && entry->serial == serial &&
-	    (place->range->table || !jit_rule_expired(cache, entry, place->exact)))
+	return entry->key == key && entry->serial == serial ? entry : NULL;
+}
+
+// Good until the next call.
+static inline struct cached_rule *rule_cache_find(struct rule_cache *cache,
+						  const struct place *place)
+{
+	struct cached_rule *entry = rule_cache_entry(cache, place);
+	if (entry && (place->range->table || !jit_rule_expired(cache, entry, place->exact)))
 		return entry;
 	return rule_cache_learn(cache, place);
 }

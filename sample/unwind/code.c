@@ -1,5 +1,6 @@
 #include "sample/unwind/code.h"
 
+#include <errno.h>
 #include <sys/uio.h>
 
 #define CODE_BEHIND 16 // Callers look at the instruction before, too.
@@ -9,6 +10,7 @@ void code_open(struct code *code, int fd, pid_t pid)
 {
 	code->fd = fd;
 	code->pid = pid;
+	code->gone = false;
 	code->start = code->size = 0;
 }
 
@@ -20,6 +22,7 @@ static void fill_window(struct code *code, uint64_t position)
 	struct iovec theirs = {(void *)code->start, CODE_WINDOW};
 	ssize_t size = code->pid ? process_vm_readv(code->pid, &ours, 1, &theirs, 1, 0)
 				 : pread(code->fd, code->window, CODE_WINDOW, (off_t)code->start);
+	code->gone |= size < 0 && (errno == ESRCH || errno == EFAULT);
 	code->size = size > 0 ? (size_t)size : 0;
 }
 

@@ -43,7 +43,14 @@ Test(unwind_languages, node)
 	shell_ok(RECORD "-g -- node --perf-prof --no-turbo-inlining "
 			"--interpreted-frames-native-stack " SOURCES "calls.js");
 	// While it starts, node reads its snapshot by a recursion deeper than the copy.
-	assert_paths(8, "*;in_outer;*;in_callback;in_short;in_leaf");
+	assert_paths(8, "*;in_outer;*;in_callback;in_short;in_leaf",
+		     "?*;in_outer;*;in_callback;in_leaf");
+	// Code that V8 replaces before prec has read it can cost a sample its caller, rarely.
+	const char *skips =
+		shell_ok(
+			"$PREC export --format folded | awk '/in_callback.*in_leaf/ && !/in_short/ {all += $NF} END {print all / 1e5}'")
+			.out;
+	cr_assert_leq(strtod(skips, NULL), 2);
 	const char *share =
 		shell_ok("$PREC export --format folded | awk '/in_leaf/ {all += $NF} "
 			 "/truncated.*in_leaf/ {cut += $NF} END {print 100 * cut / all}'")
@@ -51,14 +58,28 @@ Test(unwind_languages, node)
 	cr_assert_lt(strtod(share, NULL), 0.5);
 }
 
-Test(unwind_languages, java)
+static void record_java(const char *flags, const char *prelude)
 {
 	need_program("javac");
 	// Interpreted methods have no names, so these are compiled before their first call.
 	shell_ok("javac -d . " SOURCES "Calls.java && " RECORD
-		 "-g -- sh -c 'echo $$ >pid; exec java "
+		 "%s -- sh -c 'echo $$ >pid; %s exec java "
 		 "-XX:+PreserveFramePointer -Xcomp -XX:-TieredCompilation -XX:-Inline "
 		 "-XX:CompileCommand=compileonly,Calls::* -XX:+UnlockDiagnosticVMOptions "
-		 "-XX:+DumpPerfMapAtExit Calls' && rm /tmp/perf-$(cat pid).map");
+		 "-XX:+DumpPerfMapAtExit Calls' && rm /tmp/perf-$(cat pid).map",
+		 flags, prelude);
+}
+
+Test(unwind_languages, java)
+{
+	record_java("-g", "");
 	assert_paths(2, "*;in_outer;in_short;in_leaf");
+}
+
+Test(unwind_languages, java_that_has_gone_before_its_samples_are_read)
+{
+	record_java(
+		"-m 256M --call-graph dwarf,8192",
+		"(kill -STOP $PPID; until grep -q zombie /proc/$$/status; do sleep 0.1; done; kill -CONT $PPID) &");
+	assert_paths(100, "?*;in_outer;in_short;in_leaf");
 }
