@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DPREC_VERSION='"$(VERSION)"'
 WERROR_FLAG := $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR_FLAG) -pthread $(CPPFLAGS) $(CFLAGS)
-LIBS := -ldw -lelf -lzstd -ljson-c -lz -llzma -liberty -ltraceevent -lm
+LIBS := -ldw -lelf -lzstd -ljson-c -lz -llzma -liberty -ltraceevent -lncursesw -lm
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))

@@ -33,6 +33,8 @@ void cli_check(const char *option, struct error *error);
 
 // Whether that descriptor is a terminal that may get colour and progress.
 bool cli_is_fancy(int fd);
+// The columns of stdout, or SIZE_MAX if it is no terminal.
+size_t cli_terminal_width(void);
 
 // The status of a command whose results went to stdout: a failed write is a failure.
 int cli_finish_output(void);

@@ -10,6 +10,7 @@
 	X(explain, "show what an event string means") \
 	X(report, "show where the samples fell") \
 	X(flame, "draw a flame graph, as a web page or a picture") \
+	X(top, "watch the newest samples, live") \
 	X(diff, "compare two recordings") \
 	X(script, "print each sample, as perf script does") \
 	X(annotate, "show the hot lines and instructions of a function") \

@@ -1,5 +1,6 @@
 #include "cmd/convert.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/input.h"
@@ -13,6 +14,9 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+// A stream that is no trace is refused after this much, before it can fill the memory.
+#define UNCHECKED_BYTES (32 << 20)
 
 struct convert_call {
 	const char *input, *output, *symfs;
@@ -37,6 +41,35 @@ static struct error *convert_in_memory(struct profile_input *input,
 	if (input->fd < 0)
 		return error_os(errno, "cannot hold %s in memory", input->name);
 	return replay_perf_data(original, input->fd, options, &(struct replay_result){});
+}
+
+static struct error *copy_to_memory(struct profile_input *input)
+{
+	AUTO_CLOSE int stream = TAKE_AS(input->fd, memfd_create("prec-trace", MFD_CLOEXEC));
+	char bytes[1 << 16];
+	uint64_t copied = 0;
+	for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(stream, bytes, sizeof(bytes))));) {
+		if (size < 0 || !file_write_all(input->fd, bytes, (size_t)size))
+			return error_os(errno, "cannot read %s", input->name);
+		AUTO(trace_reader) *reader = NULL;
+		if (copied < UNCHECKED_BYTES && (copied += (size_t)size) >= UNCHECKED_BYTES)
+			TRY(trace_reader_open(input->fd, input->name, &reader));
+	}
+	return NULL;
+}
+
+struct error *convert_to_reread(struct profile_input *input, const char *symfs)
+{
+	struct stat status;
+	if (!is_perf_data(input->fd))
+		return fstat(input->fd, &status) || S_ISREG(status.st_mode) ? NULL
+									    : copy_to_memory(input);
+	AUTO(namer) *namer = namer_new(symfs);
+	struct replay_options asked = settings(input->name, namer, symfs);
+	asked.short_lived = true;
+	asked.progress = input_show_progress;
+	asked.progress_context = &(uint64_t){0};
+	return convert_in_memory(input, &asked);
 }
 
 struct error *convert_and_load(struct profile_input *inputs, size_t count,

@@ -6,3 +6,6 @@
 MUST_USE struct error *convert_and_load(struct profile_input *inputs, size_t count,
 					const struct profile_options *options,
 					struct profile **ret);
+
+// Replaces perf.data or a pipe with a trace in memory, which profile_load() can read repeatedly.
+MUST_USE struct error *convert_to_reread(struct profile_input *input, const char *symfs);

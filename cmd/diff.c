@@ -4,8 +4,6 @@
 #include "cmd/input.h"
 #include "report/views/report.h"
 
-#include <sys/ioctl.h>
-
 #define DEFAULT_OLD_TRACE DEFAULT_TRACE ".old"
 
 struct diff_call {
@@ -133,10 +131,8 @@ static struct error *run(struct diff_call *call)
 
 int command_diff(int argc, char **argv)
 {
-	struct winsize terminal = {};
-	ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
-	struct diff_call call = {.style = {.width = terminal.ws_col ?: ANY_WIDTH,
-					   .color = cli_is_fancy(STDOUT_FILENO)}};
+	struct diff_call call = {
+		.style = {.width = cli_terminal_width(), .color = cli_is_fancy(STDOUT_FILENO)}};
 	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
 	struct error *error = run(&call);
 	input_free(&call.input);

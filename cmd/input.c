@@ -153,6 +153,9 @@ const struct argp_child input_children[] = {{.argp = &input_argp}, {}};
 
 void input_free(struct input *input)
 {
+	vec_for(trace, &input->held)
+		close_guard(&trace->fd);
+	vec_free(&input->held);
 	vec_free(&input->paths);
 	filter_free(&input->options.filter);
 }
@@ -200,22 +203,25 @@ void input_show_progress(void *due_ns, uint64_t done, uint64_t total)
 	*due = now + (*due ? NEXT_PROGRESS_NS : FIRST_PROGRESS_NS);
 }
 
+// Without `paths`, it reads the traces that are held.
 static struct error *load(struct input *input, const char *const *paths, size_t count,
 			  unsigned needs, struct profile **ret)
 {
 	struct profile_options asked = input->options;
 	asked.needs |= needs;
-	asked.search.notices = &input_notices;
-	asked.progress = input_show_progress;
+	asked.search.notices = input->notices ?: &input_notices;
+	asked.progress = input->notices ? NULL : input_show_progress;
 	asked.progress_context = &(uint64_t){0};
 	AUTO_FREE struct profile_input *traces = mem_alloc(count, sizeof(*traces));
 	struct error *error = NULL;
 	size_t opened = 0;
-	while (opened < count && !(error = input_open(paths[opened], &traces[opened])))
+	while (paths && opened < count && !(error = input_open(paths[opened], &traces[opened])))
 		opened++;
 	while (error && opened)
 		close(traces[--opened].fd);
-	error = error ?: convert_and_load(traces, count, &asked, ret);
+	if (!error)
+		error = paths ? convert_and_load(traces, count, &asked, ret)
+			      : profile_load(input->held.items, count, &asked, ret);
 	cli_status("%s", "");
 	return error;
 }
@@ -234,8 +240,23 @@ const char *input_default(void)
 	return PERF_TRACE;
 }
 
+struct error *input_hold(struct input *input)
+{
+	if (!input->paths.len)
+		vec_push(&input->paths, input_default());
+	vec_for(path, &input->paths) {
+		struct profile_input trace;
+		TRY(input_open(*path, &trace));
+		vec_push(&input->held, trace);
+		TRY(convert_to_reread(&vec_last(&input->held), input->options.search.symfs));
+	}
+	return NULL;
+}
+
 struct error *input_load(struct input *input, unsigned needs, struct profile **ret)
 {
+	if (input->held.len)
+		return load(input, NULL, input->held.len, needs, ret);
 	if (!input->paths.len)
 		vec_push(&input->paths, input_default());
 	return load(input, input->paths.items, input->paths.len, needs, ret);

@@ -9,6 +9,9 @@
 struct input {
 	VEC(const char *) paths; // "-" is stdin.
 	struct profile_options options;
+	// If set, it gets what loading has to say, and nothing goes to stderr.
+	const struct notices *notices;
+	VEC(struct profile_input) held; // Private.
 };
 
 void input_free(struct input *input);
@@ -27,6 +30,8 @@ void input_show_progress(void *due_ns, uint64_t done, uint64_t total);
 // Opens one argument of -i. The caller closes it.
 MUST_USE struct error *input_open(const char *path, struct profile_input *ret);
 
+// Keeps the traces of -i open, so that input_load() can read the same ones again and again.
+MUST_USE struct error *input_hold(struct input *input);
 // Loads the traces of -i as one profile. `needs` is of enum profile_need.
 MUST_USE struct error *input_load(struct input *input, unsigned needs, struct profile **ret);
 // Loads one trace with the same options, whatever -i gave.

@@ -2,10 +2,9 @@
 
 #include "cmd/commands.h"
 #include "cmd/input.h"
+#include "report/browser/browser.h"
 #include "report/notes.h"
 #include "report/views/info.h"
-
-#include <sys/ioctl.h>
 
 struct report_call {
 	struct input input;
@@ -64,7 +63,7 @@ static const struct argp_option options[] = {
 	{"full-source-path", OPTION_FULL_PATHS, 0, 0, "Show the folders of source files", 0},
 
 	{.doc = "Output:", .group = 4},
-	{"stdio", OPTION_STDIO, 0, 0, "Print text", 0},
+	{"stdio", OPTION_STDIO, 0, 0, "Print text, where a terminal would get the browser", 0},
 	{"json", OPTION_JSON, 0, 0, "Print JSON", 0},
 	{"stdio-color", OPTION_COLOR, "WHEN", OPTION_ARG_OPTIONAL, "always, never or auto", 0},
 	{"field-separator", 't', "TEXT", 0, "Put TEXT between columns, with no padding", 0},
@@ -209,19 +208,44 @@ static void report_call_free(struct report_call *call)
 	vec_free(&call->metrics);
 }
 
-static size_t terminal_width(void)
+static struct error *load(void *context, unsigned needs, bool advance, struct profile **ret)
 {
-	struct winsize size;
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col ? ANY_WIDTH : size.ws_col;
+	(void)advance;
+	struct report_call *call = context;
+	AUTO(profile) *profile = NULL;
+	TRY(input_load(&call->input, needs, &profile));
+	vec_for(metric, &call->metrics)
+		TRY(profile_add_metric(profile, *metric));
+	*ret = TAKE(profile);
+	return NULL;
+}
+
+// An option that only shapes text asks for text.
+static bool wants_text(const struct report_call *call)
+{
+	const struct report_options *view = &call->view;
+	return call->stdio || call->json || call->header || view->quiet || view->separator ||
+	       view->graph.style == GRAPH_FLAT || view->graph.style == GRAPH_FOLDED;
+}
+
+static struct error *browse(struct report_call *call, struct profile *profile)
+{
+	AUTO(bulletin) *bulletin = bulletin_new();
+	call->input.notices = bulletin_notices(bulletin);
+	return browser_run(profile, &call->view,
+			   &(struct browser_source){load, NULL, call, bulletin});
 }
 
 static struct error *run(struct report_call *call)
 {
 	unsigned needs = report_needs(&call->view);
+	bool browsing = !wants_text(call) && browser_is_possible();
+	if (browsing)
+		TRY(input_hold(&call->input));
 	AUTO(profile) *profile = NULL;
-	TRY(input_load(&call->input, needs, &profile));
-	vec_for(metric, &call->metrics)
-		TRY(profile_add_metric(profile, *metric));
+	TRY(load(call, needs, false, &profile));
+	if (browsing && profile_sample_count(profile))
+		return browse(call, TAKE(profile));
 	AUTO(report) *report = NULL;
 	TRY(report_new(profile, &call->view, &report));
 
@@ -244,7 +268,7 @@ int command_report(int argc, char **argv)
 {
 	CLEANUP(report_call_free)
 	struct report_call call = {
-		.view = {.width = terminal_width(), .color = cli_is_fancy(STDOUT_FILENO)}};
+		.view = {.width = cli_terminal_width(), .color = cli_is_fancy(STDOUT_FILENO)}};
 	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
 	struct error *error = run(&call);
 	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();

@@ -209,7 +209,8 @@ void profile_say_notes(const struct profile *profile, const struct notices *to)
 		AUTO_FREE char *prefix = str_printf("%s: ", trace->name);
 		struct trace_notes notes = {profile, trace, to,
 					    profile->traces.len > 1 ? prefix : ""};
-		say_state(&notes);
+		if (!profile->live)
+			say_state(&notes);
 		say_losses(&notes);
 		say_events(&notes);
 	}

@@ -152,6 +152,7 @@ struct profile {
 	bool time_unmatched;		    // The range of time is among them.
 
 	bool inlines;  // Stacks show inlined frames. A view may change it.
+	bool live;     // A view sets it: the trace is a ring being written, and meant to be.
 	bool resolved; // profile_resolve_source() has run.
 	bool no_demangle;
 	struct source_search search;

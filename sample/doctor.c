@@ -15,7 +15,7 @@
 // A target this large should be within reach.
 #define MANY_THREADS 2000
 
-static const struct place own_task = {0, ANY_CPU, -1};
+static const struct counter_place own_task = {0, ANY_CPU, -1};
 
 struct doctor {
 	struct findings findings;
@@ -42,7 +42,8 @@ static void is_refused(struct doctor *doctor, struct error *error)
 	error_free(error);
 }
 
-static struct error *try_open(const char *name, const union event_attr *attr, struct place place)
+static struct error *try_open(const char *name, const union event_attr *attr,
+			      struct counter_place place)
 {
 	AUTO_CLOSE int fd = counter_open(attr, place, -1);
 	return fd >= 0 ? NULL
@@ -177,7 +178,8 @@ static struct error *try_whole_cpu(const struct doctor *doctor, int cgroup_fd)
 {
 	union event_attr attr = dummy_attr();
 	int cpu = doctor->online.len ? doctor->online.items[0] : 0;
-	return try_open("a counter on a cgroup", &attr, (struct place){EVERY_TASK, cpu, cgroup_fd});
+	return try_open("a counter on a cgroup", &attr,
+			(struct counter_place){EVERY_TASK, cpu, cgroup_fd});
 }
 
 static void check_whole_cpus(struct doctor *doctor)

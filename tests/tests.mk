@@ -3,11 +3,11 @@
 TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux procps
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
-TEST_PACKAGES += man-db dpkg-dev zsh fish
+TEST_PACKAGES += man-db dpkg-dev zsh fish tmux
 # Ubuntu has Chromium only as a snap, so the tests of the flame page skip there.
 TEST_PACKAGES += $(if $(wildcard /etc/lsb-release),,chromium fonts-dejavu-core)
 PACKAGES_lint := clang-format clang-tidy
-PACKAGES_bench := python3 python3-dbg redis-server tmux \
+PACKAGES_bench := python3 python3-dbg redis-server \
 	$(if $(wildcard /etc/lsb-release),linux-tools-generic,linux-perf)
 PACKAGES_fuzz := libclang-rt-dev
 

@@ -77,6 +77,7 @@ bool metric_reads_event(const struct profile_metric *metric, uint32_t event);
 // Over one row of each event, or over all their samples if `row` is NULL. NAN if it has no value.
 double report_metric(struct report *report, const struct profile_metric *metric,
 		     const struct row *row);
+void report_add_metric(struct buffer *out, double value);
 
 void report_print_text(struct report *report, FILE *file);
 void report_print_json(struct report *report, FILE *file);

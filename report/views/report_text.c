@@ -78,7 +78,7 @@ static void choose_columns(struct table *table)
 							  sort_key_title(order->keys[i]), 0});
 }
 
-static void add_metric(struct buffer *out, double value)
+void report_add_metric(struct buffer *out, double value)
 {
 	if (!isfinite(value))
 		buffer_add_char(out, '-');
@@ -125,7 +125,7 @@ static size_t format_cell(struct table *table, const struct column *column, cons
 	if (column->kind == COLUMN_METRIC) {
 		const struct profile_metric *metric =
 			&table->report->profile->metrics.items[column->id];
-		add_metric(cell, report_metric(table->report, metric, row));
+		report_add_metric(cell, report_metric(table->report, metric, row));
 		return cell->len;
 	}
 	double percent;
@@ -280,8 +280,8 @@ static void add_heading(struct table *table, const struct histogram *histogram)
 		buffer_add_text(out, "# Metric ");
 		text_add_printable(out, column->title);
 		buffer_add_text(out, ": ");
-		add_metric(out,
-			   report_metric(table->report, &profile->metrics.items[column->id], NULL));
+		report_add_metric(out, report_metric(table->report,
+						     &profile->metrics.items[column->id], NULL));
 		buffer_add_char(out, '\n');
 	}
 }

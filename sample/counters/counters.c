@@ -74,7 +74,7 @@ size_t counters_per_task(const struct counters *counters, bool sampled)
 }
 
 static struct error *open_one(struct counters *counters, const union event_attr *attr,
-			      size_t planned, struct place place, int leader_fd,
+			      size_t planned, struct counter_place place, int leader_fd,
 			      const struct owned_ring *ring)
 {
 	int fd = counter_open(attr, place, leader_fd);
@@ -93,7 +93,8 @@ static struct error *open_one(struct counters *counters, const union event_attr 
 	return NULL;
 }
 
-static struct error *add_samplers(struct counters *counters, size_t ring, struct place place)
+static struct error *add_samplers(struct counters *counters, size_t ring,
+				  struct counter_place place)
 {
 	int leader_fd = -1;
 	for (size_t i = 0; i < counters->plan->counters.len; i++) {
@@ -130,7 +131,7 @@ static void switch_from(struct counters *counters, size_t first)
 // They are never enabled, and so take no room on the PMU.
 static struct error *add_guards(struct counters *counters, pid_t tid)
 {
-	struct place place = {tid, ANY_CPU, -1};
+	struct counter_place place = {tid, ANY_CPU, -1};
 	union event_attr guard = dummy_attr();
 	TRY(open_one(counters, &guard, GUARD, place, -1, NULL));
 	const struct planned_counter *hardware = first_on_hardware(counters->plan);
@@ -146,8 +147,9 @@ static struct error *add_guards(struct counters *counters, pid_t tid)
 // Everywhere and in every cgroup: code may be mapped in one place and run in another.
 static struct error *add_tracker(struct counters *counters, pid_t tid, const struct cpu_rings *cpu)
 {
-	struct error *error = open_one(counters, &counters->plan->tracker, TRACKER,
-				       (struct place){tid, cpu->cpu, -1}, -1, &cpu->processes);
+	struct error *error =
+		open_one(counters, &counters->plan->tracker, TRACKER,
+			 (struct counter_place){tid, cpu->cpu, -1}, -1, &cpu->processes);
 	if (!error || tid != EVERY_TASK || error->errnum != ENODEV)
 		return error;
 	error_free(error); // The CPU is offline.
@@ -160,7 +162,8 @@ static struct error *add_all(struct counters *counters, pid_t tid, bool sampled)
 	for (size_t i = 0; sampled && i < counters->rings->len; i++) {
 		int cpu = counters->rings->items[i].cpu;
 		if (cpu_list_has(&site->cpus, cpu))
-			TRY(add_samplers(counters, i, (struct place){tid, cpu, site->cgroup_fd}));
+			TRY(add_samplers(counters, i,
+					 (struct counter_place){tid, cpu, site->cgroup_fd}));
 	}
 	if (sampled && needs_guard(counters))
 		TRY(add_guards(counters, tid));
@@ -195,8 +198,8 @@ struct error *counters_renew_cpu(struct counters *counters, size_t ring)
 	if (site->target->cpus.len && !cpu_list_has(&site->target->cpus, cpu->cpu))
 		return NULL;
 	size_t first = counters->open.len;
-	struct error *error =
-		add_samplers(counters, ring, (struct place){EVERY_TASK, cpu->cpu, site->cgroup_fd});
+	struct error *error = add_samplers(
+		counters, ring, (struct counter_place){EVERY_TASK, cpu->cpu, site->cgroup_fd});
 	switch_from(counters, first);
 	return error;
 }

@@ -13,7 +13,7 @@
 #define MOST_PRECISE 3
 #define SECCOMP_FILTERED 2
 
-int counter_open(const union event_attr *attr, struct place place, int leader_fd)
+int counter_open(const union event_attr *attr, struct counter_place place, int leader_fd)
 {
 	// An older kernel takes the larger size as long as the excess is zero.
 	union event_attr sized = *attr;
@@ -59,7 +59,7 @@ bool counter_is_missing(int errnum, const struct perf_event_attr *attr)
 	       (lacks && !attr->precise_ip);
 }
 
-static bool opens(const union event_attr *attr, struct place place)
+static bool opens(const union event_attr *attr, struct counter_place place)
 {
 	AUTO_CLOSE int fd = counter_open(attr, place, -1);
 	return fd >= 0;
@@ -85,10 +85,10 @@ static struct error *no_events_at_all(int errnum, int64_t paranoid)
 
 // Tries simpler counters to find which part of the request needs the privilege.
 static struct error *denial(int errnum, const char *name, const union event_attr *attr,
-			    struct place place)
+			    struct counter_place place)
 {
 	int64_t paranoid = file_number(2, "/proc/sys/kernel/perf_event_paranoid");
-	struct place self = {0, ANY_CPU, -1};
+	struct counter_place self = {0, ANY_CPU, -1};
 	union event_attr simple = dummy_attr();
 	if (!opens(&simple, self))
 		return no_events_at_all(errno, paranoid);
@@ -121,7 +121,8 @@ static struct error *denial(int errnum, const char *name, const union event_attr
 			  "run as root");
 }
 
-static struct error *unsupported(const char *name, const union event_attr *attr, struct place place)
+static struct error *unsupported(const char *name, const union event_attr *attr,
+				 struct counter_place place)
 {
 	union event_attr cycles = dummy_attr();
 	cycles.fields.type = PERF_TYPE_HARDWARE;
@@ -137,7 +138,7 @@ static struct error *unsupported(const char *name, const union event_attr *attr,
 }
 
 static struct error *bad_settings(int errnum, const char *name, const union event_attr *attr,
-				  struct place place)
+				  struct counter_place place)
 {
 	union event_attr simpler = *attr;
 	struct perf_event_attr *fields = &simpler.fields;
@@ -171,7 +172,7 @@ static struct error *bad_settings(int errnum, const char *name, const union even
 }
 
 struct error *counter_refusal(int errnum, const struct event *event, const union event_attr *attr,
-			      struct place place)
+			      struct counter_place place)
 {
 	const char *name = event ? event->name : "a counter";
 	struct rlimit files = {};
@@ -232,7 +233,7 @@ static bool concede(int errnum, const struct event *event, struct perf_event_att
 	return true;
 }
 
-int counter_negotiate(const struct event *event, union event_attr *attr, struct place place,
+int counter_negotiate(const struct event *event, union event_attr *attr, struct counter_place place,
 		      struct agreement *ret)
 {
 	struct perf_event_attr *fields = &attr->fields;
@@ -253,7 +254,7 @@ int counter_negotiate(const struct event *event, union event_attr *attr, struct 
 	}
 }
 
-size_t counter_try_group(const union event_attr *attrs, size_t count, struct place place,
+size_t counter_try_group(const union event_attr *attrs, size_t count, struct counter_place place,
 			 int *errnum)
 {
 	AUTO_FREE_VEC VEC(int) fds = {};

@@ -47,7 +47,7 @@ static bool try_tracker(struct plan *plan, const union event_attr *changed)
 {
 	union event_attr trial = *changed;
 	trial.fields.disabled = trial.fields.inherit = 1;
-	int fd = counter_open(&trial, (struct place){0, ANY_CPU, -1}, -1);
+	int fd = counter_open(&trial, (struct counter_place){0, ANY_CPU, -1}, -1);
 	if (fd < 0)
 		return false;
 	close(fd);
@@ -264,9 +264,10 @@ static struct error *set_sampling(struct planner *planner, struct planned_counte
 
 // Trials run on ourselves, so that a refusal is about the event and not about the target.
 static struct error *trial_place(const struct site *site, const struct event *event,
-				 struct place *ret)
+				 struct counter_place *ret)
 {
-	*ret = (struct place){site->kind == TARGET_CPUS ? EVERY_TASK : 0, ANY_CPU, site->cgroup_fd};
+	*ret = (struct counter_place){site->kind == TARGET_CPUS ? EVERY_TASK : 0, ANY_CPU,
+				      site->cgroup_fd};
 	return event_first_cpu(event, &site->cpus, &ret->cpu);
 }
 
@@ -318,7 +319,7 @@ static struct error *negotiate(struct planner *planner, struct planned_counter *
 			       struct trace_event *described)
 {
 	const struct event *event = counter->event;
-	struct place place = {};
+	struct counter_place place = {};
 	TRY(trial_place(planner->site, event, &place));
 	struct agreement agreement;
 	int errnum = counter_negotiate(event, &counter->attr, place, &agreement);
@@ -401,7 +402,7 @@ static struct error *add_counter(struct planner *planner, const struct event *ev
 
 // The first counter of the group that does not open beside those before it, or NULL.
 static const struct planned_counter *misfit(const struct plan *plan, size_t first,
-					    struct place place, int *errnum)
+					    struct counter_place place, int *errnum)
 {
 	const struct planned_counter *group = &plan->counters.items[first];
 	AUTO_FREE_VEC VEC(union event_attr) attrs = {};
@@ -415,7 +416,7 @@ static struct error *check_group(struct planner *planner, size_t first)
 {
 	struct plan *plan = planner->plan;
 	const struct planned_counter leader = plan->counters.items[first];
-	struct place place = {};
+	struct counter_place place = {};
 	int errnum;
 	TRY(trial_place(planner->site, leader.event, &place));
 	const struct planned_counter *member = misfit(plan, first, place, &errnum);

@@ -20,7 +20,7 @@
 static struct error *open_ring(struct owned_ring *owned, int cpu, size_t size, size_t watermark)
 {
 	union event_attr attr = ring_owner_attr(watermark);
-	struct place place = {0, cpu, -1};
+	struct counter_place place = {0, cpu, -1};
 	owned->fd = counter_open(&attr, place, -1);
 	if (owned->fd < 0)
 		return counter_refusal(errno, NULL, &attr, place);

@@ -52,7 +52,7 @@ static struct error *add_markers(struct heirs *heirs, struct inheritance proves)
 	// Enabling it later would miss a thread that was being created just then.
 	attr.fields.disabled = 0;
 	vec_for(cpu, &heirs->rings) {
-		struct place place = {(pid_t)proves.from, cpu->cpu, -1};
+		struct counter_place place = {(pid_t)proves.from, cpu->cpu, -1};
 		AUTO_CLOSE int fd = counter_open(&attr, place, -1);
 		int errnum = errno;
 		if (fd < 0) {

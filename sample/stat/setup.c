@@ -67,11 +67,11 @@ static const struct cpu_list *candidate_cpus(const struct event *event, const st
 
 // Trials run on ourselves, so that a refusal is about the event and not about the target.
 static struct error *trial_place(const struct event *event, const struct site *site,
-				 struct place *ret)
+				 struct counter_place *ret)
 {
 	bool on_tasks = counts_tasks(event, site);
-	*ret = (struct place){on_tasks ? 0 : EVERY_TASK, ANY_CPU,
-			      event->cpu_wide ? -1 : site->cgroup_fd};
+	*ret = (struct counter_place){on_tasks ? 0 : EVERY_TASK, ANY_CPU,
+				      event->cpu_wide ? -1 : site->cgroup_fd};
 	TRY(event_first_cpu(event, candidate_cpus(event, site), &ret->cpu));
 	if (on_tasks)
 		ret->cpu = event->cpu;
@@ -85,7 +85,7 @@ static struct error *add_event(const struct context *context, const struct event
 	struct stat_counter counter = {.attr = event->attr, .event = event};
 	struct perf_event_attr *attr = &counter.attr.fields;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	struct place place = {};
+	struct counter_place place = {};
 	TRY(trial_place(event, context->site, &place));
 	struct agreement agreement;
 	int errnum = counter_negotiate(event, &counter.attr, place, &agreement);
@@ -150,7 +150,7 @@ static struct error *form_group(const struct context *context, size_t first,
 		if (group[i].event->cpu_wide != leader->cpu_wide)
 			alike = MIN(alike, i);
 	}
-	struct place place = {};
+	struct counter_place place = {};
 	TRY(trial_place(leader, context->site, &place));
 	int errnum = EINVAL;
 	size_t fitting = alike < count || count == 1

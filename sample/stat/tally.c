@@ -58,8 +58,8 @@ static struct error *open_group(struct tally *tally, const struct stat_counter *
 				size_t slot)
 {
 	const struct stat_counter *counter = leader, *last = &vec_last(&tally->setup->counters);
-	struct place place = {tid, leader->slots.items[slot].cpu,
-			      leader->event->cpu_wide ? -1 : tally->site->cgroup_fd};
+	struct counter_place place = {tid, leader->slots.items[slot].cpu,
+				      leader->event->cpu_wide ? -1 : tally->site->cgroup_fd};
 	int leader_fd = -1;
 	do {
 		int fd = counter_open(&counter->attr, place, leader_fd), errnum = errno;

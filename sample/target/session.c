@@ -94,7 +94,7 @@ static struct error *check_cgroup(const struct site *site)
 	if (site->cgroup_fd < 0)
 		return NULL;
 	union event_attr attr = dummy_attr();
-	struct place place = {EVERY_TASK, site->cpus.items[0], site->cgroup_fd};
+	struct counter_place place = {EVERY_TASK, site->cpus.items[0], site->cgroup_fd};
 	AUTO_CLOSE int fd = counter_open(&attr, place, -1);
 	if (fd >= 0 || errno != ENOENT)
 		return NULL;
@@ -262,6 +262,11 @@ void session_cpu_time(const struct session *session, uint64_t *user_ns, uint64_t
 		*user_ns += task->last.user_ns - task->first.user_ns;
 		*system_ns += task->last.system_ns - task->first.system_ns;
 	}
+}
+
+bool session_command_ended(const struct session *session)
+{
+	return session->command.ended && !session->interrupted;
 }
 
 bool session_interrupted(const struct session *session)

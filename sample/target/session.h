@@ -45,6 +45,9 @@ struct session_news session_check(struct session *session);
 // The CPU time of the targets while they were measured. Both are 0 if that is not known.
 void session_cpu_time(const struct session *session, uint64_t *user_ns, uint64_t *system_ns);
 
+// Whether there was a command, and it ended before any signal asked us to stop.
+bool session_command_ended(const struct session *session);
+
 // Whether a signal asked us to stop.
 bool session_interrupted(const struct session *session);
 

@@ -1,0 +1,85 @@
+#include "tests/browser/terminal.h"
+
+#include "base/clock.h"
+
+#include <regex.h>
+#include <stdio.h>
+
+#define TMUX "tmux -u -f /dev/null -S tmux.socket "
+#define PATIENCE_NS (120 * NS_PER_S)
+
+void terminal_leave(void)
+{
+	if (!access("tmux.socket", F_OK))
+		shell(TMUX "kill-server");
+	scratch_leave();
+}
+
+void terminal_run(const char *command)
+{
+	need_program("tmux");
+	FILE *script = fopen("terminal.sh", "we");
+	cr_assert(script);
+	fprintf(script,
+		"export TERM=screen; unset NO_COLOR; trap : INT; stty -g >stty.before; %s; status=$?; "
+		"stty -g >stty.after; echo \"status $status\"; read\n",
+		command);
+	fclose(script);
+	shell_ok(TMUX "new-session -d -x 80 -y 24 bash terminal.sh >/dev/null 2>&1");
+}
+
+void press(const char *keys)
+{
+	shell_ok(TMUX "send-keys %s", keys);
+}
+
+void terminal_resize(int width, int height)
+{
+	shell_ok(TMUX "resize-window -x %d -y %d", width, height);
+}
+
+int terminal_prec(void)
+{
+	return (int)strtol(shell_ok("pgrep -x prec -P $(" TMUX "display -p '#{pane_pid}')").out,
+			   NULL, 10);
+}
+
+// A screen counts once it has been seen twice, and so is not half drawn.
+static const char *await_match(const char *pattern, bool wanted)
+{
+	regex_t compiled;
+	cr_assert(!regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB));
+	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	const char *screen = "";
+	bool found = false;
+	while (!found && clock_ns(CLOCK_MONOTONIC) < end_ns) {
+		usleep(10000);
+		const char *earlier = TAKE_AS(screen, shell_ok(TMUX "capture-pane -p").out);
+		found = !strcmp(screen, earlier) &&
+			!regexec(&compiled, screen, 0, NULL, 0) == wanted;
+	}
+	regfree(&compiled);
+	cr_assert(found, "/%s/ %s:\n%s", pattern, wanted ? "never came" : "never went", screen);
+	return screen;
+}
+
+const char *await(const char *pattern)
+{
+	return await_match(pattern, true);
+}
+
+const char *await_gone(const char *pattern)
+{
+	return await_match(pattern, false);
+}
+
+void await_clean_exit(int status)
+{
+	const char *screen = await("status [0-9]+$");
+	assert_contains(screen, (char *)until_test_end(str_printf("status %d\n", status)));
+	shell_ok("cmp stty.before stty.after");
+	cr_assert_str_eq(
+		shell_ok(TMUX "display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}'")
+			.out,
+		"0 1 0\n");
+}
