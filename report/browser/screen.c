@@ -45,6 +45,9 @@ bool screen_is_possible(void)
 	if (!file)
 		return false;
 	fclose(file);
+	// Exported, these would hide every resize.
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
 	int found;
 	if (setupterm(NULL, STDOUT_FILENO, &found) != OK)
 		return false;
@@ -58,9 +61,6 @@ struct error *display_open(bool color, struct display **ret)
 	AUTO(display) *display = NEW(struct display);
 	if (!(display->keyboard = fopen(KEYBOARD, "re")))
 		return error_os(errno, "cannot read keys from " KEYBOARD);
-	// An exported LINES or COLUMNS would hide every resize.
-	use_env(false);
-	use_tioctl(true);
 	if (!(display->terminal = newterm(NULL, stdout, display->keyboard)))
 		return error_hint(error_new("cannot draw on this terminal"), "use --stdio");
 	cbreak();

@@ -7,6 +7,7 @@
 #include "sample/replay/relay.h"
 
 #include <inttypes.h>
+#include <regex.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -187,16 +188,27 @@ static bool is_ours(const struct tracepoint_format *format)
 	       !strcmp(own.items, format->text);
 }
 
-// After three lines of heading come the fields and blank lines.
+#define LONGEST_FORMAT 65536
+#define WORD "[A-Za-z_][A-Za-z0-9_]*"
+#define NUMBER "[0-9]{1,5}"
+#define FIELD_LINE                                                                   \
+	"\tfield:(" WORD "( \\*+ ?| |\\[\\] ))+" WORD "(\\[[A-Za-z0-9_ ()+*]*\\])?;" \
+	"\toffset:" NUMBER ";\tsize:" NUMBER ";\tsigned:[01];\n"
+
+// The heading and the fields, or 0 unless they are written just as a kernel writes them.
 static size_t size_of_fields(const char *format)
 {
-	const char *line = format;
-	for (size_t number = 0;
-	     *line && (number < 3 || *line == '\n' || starts_with(line, "\tfield:")); number++) {
-		line = strchrnul(line, '\n');
-		line += *line == '\n';
-	}
-	return (size_t)(line - format);
+	regex_t pattern;
+	regmatch_t match;
+	if (strnlen(format, LONGEST_FORMAT) == LONGEST_FORMAT ||
+	    regcomp(&pattern,
+		    "^name: " WORD "\nID: " NUMBER "\nformat:\n(" FIELD_LINE ")+\n(" FIELD_LINE
+		    ")*\n",
+		    REG_EXTENDED))
+		return 0;
+	bool matches = !regexec(&pattern, format, 1, &match, 0);
+	regfree(&pattern);
+	return matches ? (size_t)match.rm_eo : 0;
 }
 
 // The end of a format is a small program, and a damaged one crashes libtraceevent. So it is run
@@ -206,6 +218,8 @@ static bool learn_format(struct replay *replay, const struct tracepoint_format *
 	if (!format || !*format->text)
 		return false;
 	size_t size = is_ours(format) ? strlen(format->text) : size_of_fields(format->text);
+	if (!size)
+		return false;
 	replay->fields = replay->fields ?: field_printer_new();
 	return !failed(field_printer_add(replay->fields, format->system, format->text, size));
 }

@@ -128,7 +128,7 @@ Test(browser, survives_any_name_at_any_size)
 		   SAMPLES({HOSTILE "|/lib/" HOSTILE "!" HOSTILE, 3, .comm = HOSTILE},
 			   {"main|" WIDE "e\xcc\x81\xf3\xa0\x80\x80", .comm = "名前"}));
 	terminal_run("$PREC report");
-	await("75.00% .*" SHOWN "\n +25.00% .*名前.*\n\n");
+	await("75.00% .*\\\\xc2\\\\x9b%n\n +25.00% .*名前.*\n\n");
 	static const int sizes[][2] = {{1, 1}, {2, 4}, {13, 3}, {31, 5}, {61, 2}};
 	for (size_t i = 0; i < ARRAY_LEN(sizes); i++) {
 		terminal_resize(sizes[i][0], sizes[i][1]);
@@ -136,7 +136,7 @@ Test(browser, survives_any_name_at_any_size)
 		press(i % 2 ? "/ 名 Enter / Enter" : "e Enter");
 	}
 	terminal_resize(200, 30);
-	press("Home t d");
+	press("c Home t d");
 	await("samples of " SHOWN " .* comm " SHOWN " \\| file " SHOWN);
 	press("f");
 	await("^." SHOWN "\n." SHOWN);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #define TMUX "tmux -u -f /dev/null -S tmux.socket "
-#define PATIENCE_NS (120 * NS_PER_S)
+#define PATIENCE_NS (20 * NS_PER_S)
 
 void terminal_leave(void)
 {
