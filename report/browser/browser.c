@@ -184,7 +184,7 @@ static void prompt_key(struct browser *browser, int key)
 			continue;
 	} else if (key < PRESS_NOTHING && iswprint((wint_t)key) && typed->len < LONGEST_TYPED) {
 		char bytes[MB_LEN_MAX];
-		buffer_add(typed, bytes, wcrtomb(bytes, key, &(mbstate_t){}));
+		buffer_add(typed, bytes, wcrtomb(bytes, (wchar_t)key, &(mbstate_t){}));
 	}
 	if (prompt == PROMPT_SEARCH)
 		set_search(browser, buffer_string(typed));

@@ -13,11 +13,29 @@ struct segment_node {
 };
 
 // From the ids of the segment being read to the profile's.
+// What a tally is still owed by the samples of one frame.
+struct pending_weight {
+	uint32_t tally;
+	uint32_t samples; // Plus one; 0 until the tally is known.
+	uint64_t period;
+};
+
+// Where a view needs only threads and frames, the first few threads of a segment add their samples
+// up by the segment's frame, which takes no hashing.
+struct lane {
+	uint32_t thread, event; // As in the trace.
+	VEC(struct pending_weight) frames;
+};
+
+#define MOST_LANES 8
+
 struct segment_map {
 	struct id_list threads; // NO_ID if filtered out.
 	struct id_list files, functions;
 	struct id_list frames; // NO_ID until used.
 	VEC(struct segment_node) nodes;
+	struct lane lanes[MOST_LANES];
+	size_t lane_count;
 };
 
 struct loader {

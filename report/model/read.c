@@ -85,13 +85,33 @@ static void map_new_nodes(struct segment_map *map, const struct trace_dictionary
 	}
 }
 
+static void empty_lanes(struct loader *loader)
+{
+	struct segment_map *map = &loader->segment;
+	for (; map->lane_count; map->lane_count--) {
+		struct lane *lane = &map->lanes[map->lane_count - 1];
+		struct profile_event *event =
+			&loader->profile->events.items[loader->trace->events[lane->event]];
+		vec_for(pending, &lane->frames) {
+			if (!pending->samples)
+				continue;
+			struct weight owed = {pending->samples - 1, pending->period};
+			weight_add(&event->tallies.items[pending->tally].weight, owed);
+			weight_add(&event->unfiltered, owed);
+		}
+		vec_free(&lane->frames);
+	}
+}
+
 static void map_new_entries(struct loader *loader, const struct trace_block *block)
 {
 	const struct trace_dictionary *dictionary = block->dictionary;
 	struct segment_map *map = &loader->segment;
-	if (block->starts_segment)
+	if (block->starts_segment) {
+		empty_lanes(loader);
 		map->threads.len = map->files.len = map->functions.len = map->frames.len =
 			map->nodes.len = 0;
+	}
 	for (size_t i = map->threads.len; i < dictionary->threads.len; i++)
 		vec_push(&map->threads, add_thread(loader, &dictionary->threads.items[i]));
 	for (size_t i = map->files.len; i < dictionary->files.len; i++)
@@ -268,8 +288,9 @@ static inline const struct hash_slot *first_slot(const struct loader *loader,
 	return index->slots ? &index->slots[arrival->hash & index->mask] : &none;
 }
 
-static inline void add_sample(struct loader *loader, const struct trace_block *block,
-			      const struct arrival *arrival)
+// Gives its tally.
+static inline uint32_t add_sample(struct loader *loader, const struct trace_block *block,
+				  const struct arrival *arrival)
 {
 	struct profile *profile = loader->profile;
 	const struct trace_sample *sample = arrival->sample;
@@ -289,6 +310,7 @@ static inline void add_sample(struct loader *loader, const struct trace_block *b
 						 (uint16_t)arrival->event, sample->cpu,
 						 first_branch,
 						 (uint32_t)profile->branches.len - first_branch});
+	return tally;
 }
 
 // The tallies outgrow the CPU's cache, so a batch's slots and then its tallies are fetched
@@ -314,15 +336,72 @@ static void add_batch(struct loader *loader, const struct trace_block *block,
 		add_sample(loader, block, arrival);
 }
 
+// NULL if the sample's thread and event can have none.
+static struct lane *find_lane(struct loader *loader, const struct trace_sample *sample)
+{
+	struct segment_map *map = &loader->segment;
+	const struct profile_event *event =
+		&loader->profile->events.items[loader->trace->events[sample->event]];
+	if (loader->needs & ~(unsigned)NEED_LINES || loader->options->filter.cpus.len ||
+	    event->about.most_shown || map->threads.items[sample->thread] == NO_ID)
+		return NULL;
+	struct lane *lane = map->lanes, *end = lane + map->lane_count;
+	while (lane < end && (lane->thread != sample->thread || lane->event != sample->event))
+		lane++;
+	if (lane == map->lanes + MOST_LANES)
+		return NULL;
+	if (lane == end)
+		map->lanes[map->lane_count++] = (struct lane){sample->thread, sample->event, {}};
+	size_t missing = map->frames.len - lane->frames.len;
+	memset(vec_extend(&lane->frames, missing), 0, missing * sizeof(*lane->frames.items));
+	return lane;
+}
+
+// Takes the samples up to the first of another thread or event, and gives their number.
+static size_t add_to_lane(struct loader *loader, const struct trace_block *block, struct lane *lane,
+			  const struct trace_sample *samples, size_t most)
+{
+	const struct segment_node *nodes = loader->segment.nodes.items;
+	uint64_t last_ns = 0;
+	size_t count = 0;
+	for (; count < most && samples[count].thread == lane->thread &&
+	       samples[count].event == lane->event;
+	     count++) {
+		const struct trace_sample *sample = &samples[count];
+		struct pending_weight *pending = &lane->frames.items[sample->frame];
+		bool whole = nodes[sample->callers].end == STACK_WHOLE;
+		struct arrival arrival;
+		last_ns = MAX(last_ns, sample->time_ns);
+		if (whole && pending->samples && pending->samples != UINT32_MAX) {
+			pending->samples++;
+			pending->period += sample->period;
+		} else if (admit(loader, block, sample, &arrival)) {
+			uint32_t tally = add_sample(loader, block, &arrival);
+			if (whole && !pending->samples)
+				*pending = (struct pending_weight){tally, 1, 0};
+		}
+	}
+	struct profile_thread *thread =
+		&loader->profile->threads.items[loader->segment.threads.items[lane->thread]];
+	thread->last_sample_ns = MAX(thread->last_sample_ns, last_ns);
+	return count;
+}
+
 static void take_block(void *context, const struct trace_block *block)
 {
 	struct loader *loader = context;
 	const struct profile_options *options = loader->options;
 	map_new_entries(loader, block);
 	loader->time_matched |= block->sample_count > 0;
-	for (size_t i = 0; i < block->sample_count; i += BATCH_SAMPLES)
-		add_batch(loader, block, block->samples + i,
-			  MIN(block->sample_count - i, BATCH_SAMPLES));
+	for (size_t done = 0, count; done < block->sample_count; done += count) {
+		const struct trace_sample *next = block->samples + done;
+		struct lane *lane = find_lane(loader, next);
+		count = block->sample_count - done;
+		if (lane)
+			count = add_to_lane(loader, block, lane, next, count);
+		else
+			add_batch(loader, block, next, count = MIN(count, BATCH_SAMPLES));
+	}
 	losses_add(&loader->trace->losses, &block->losses);
 	if (options->progress)
 		options->progress(options->progress_context, block->bytes_read, block->bytes_total);
@@ -351,6 +430,9 @@ struct error *loader_read(struct loader *loader, struct profile_trace *trace)
 	uint64_t from_ns, to_ns;
 	time_range_resolve(range, trace->state->first_ns, trace->state->last_ns, &from_ns, &to_ns);
 	loader->trace = trace;
-	return trace_reader_read(trace->reader, from_ns, to_ns,
-				 &(struct trace_visitor){take_block, take_late_name, loader});
+	struct error *error =
+		trace_reader_read(trace->reader, from_ns, to_ns,
+				  &(struct trace_visitor){take_block, take_late_name, loader});
+	empty_lanes(loader);
+	return error;
 }
