@@ -60,7 +60,6 @@ static void *play_cpu(void *argument)
 {
 	size_t cpu = (size_t)argument;
 	uint32_t pid = FIRST_PID + (uint32_t)cpu;
-	start_program(cpu, pid);
 	for (unsigned round = 0; round < ROUNDS; round++) {
 		announce((cpu + 1) % CPUS, pid, round % FILES);
 		for (int i = 0; i < SAMPLES_A_ROUND; i++) {
@@ -110,6 +109,9 @@ int main(void)
 	struct namer namer = {.name = name_nothing, .forget = forget_nothing};
 	pipeline_start(&line, CPUS, 1 << 16,
 		       (struct planned_counter){.stacks.call_graph = CALL_GRAPH_NONE}, &namer);
+	// Before the threads start, as a ring has room for one producer only.
+	for (size_t cpu = 0; cpu < CPUS; cpu++)
+		start_program(cpu, FIRST_PID + (uint32_t)cpu);
 	must(collector_start(line.collector));
 	pthread_t cpus[CPUS];
 	for (size_t cpu = 0; cpu < CPUS; cpu++) {
