@@ -1,4 +1,5 @@
 """Runs commands under `measure`, and prints prec's figures beside another tool's."""
+import contextlib
 import json
 import os
 import statistics
@@ -10,6 +11,9 @@ RUNS = int(os.environ.get("RUNS") or 3)
 # A command that has taken this long in all is not repeated.
 REPEAT_SECONDS = float(os.environ.get("REPEAT_SECONDS") or 15)
 PERF_RECORD = f"{PERF} record -q --no-bpf-event -N"
+PERF_REPORT = f"{PERF} report --stdio"
+DWARF = "--call-graph dwarf"
+MB = 2**20
 
 
 class CommandFailed(Exception):
@@ -21,6 +25,16 @@ def output(command):
     if done.returncode:
         raise CommandFailed(f"status {done.returncode} from: {command}\n{done.stderr}")
     return done.stdout
+
+
+@contextlib.contextmanager
+def running(command):
+    process = subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
 
 
 def once(command):

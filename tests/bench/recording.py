@@ -1,0 +1,127 @@
+"""What recording costs: bytes, the recorder's CPU and memory, and the profiled program's time."""
+import json
+import os
+import sys
+import time
+from functools import cache
+
+import programs
+from harness import *
+
+
+@cache
+def million(flags):
+    """Traces of about 1,000,000 samples from both tools."""
+    command = programs.on_every_cpu(programs.python(14 / programs.CPUS))
+    name = "million" + flags.replace(" ", "")
+    ours, theirs = in_turn(recording(f"-F 50000 {flags}", command, f"{name}.prec"), perf_recording(f"-F 50000 {flags}", command, f"{name}.perf"), runs=1)
+    return name, ours, theirs
+
+
+def flat():
+    section("Recording without stacks")
+    command = programs.python(6)
+    ours, theirs = in_turn(recording("-F 15000", command), perf_recording("-F 15000 -z", command))
+    row("Samples of Python at 15 kHz", ours["samples"], unit="")
+    row("Bytes a sample, perf with `-z`", ours["bytes"], theirs["bytes"], "B", times=2.5)
+    row("Recorder's CPU", ours["cpu"], theirs["cpu"], times=2)
+    _, ours, theirs = million("")
+    row("Samples lost, every CPU busy at 50 kHz", ours["lost"], unit="", most=0)
+    row("... recorder's memory", ours["own_memory"], theirs["own_memory"], "MB", most=50 * MB)
+
+
+def stacks_of(name, command, hertz, views=True):
+    ours, theirs = in_turn(recording(f"-F {hertz} -g", command), perf_recording(f"-F {hertz} -z {DWARF}", command))
+    row(f"**{name}**: samples at {hertz} Hz", ours["samples"], unit="")
+    row("Bytes a sample", ours["bytes"], theirs["bytes"], "B", times=30)
+    row("Recorder's CPU a sample", ours["cost"], theirs["cost"], times=3)
+    row("Recorder's memory", ours["own_memory"], theirs["own_memory"], "MB", most=50 * MB)
+    row("Stacks that reach their root", ours["whole"], unit="%", least=99.5)
+    row("Samples lost", ours["lost"], unit="", most=0)
+    if views:
+        race("Call graph, no inlines", f"{PREC} report --stdio --children -g --no-inline", f"{PERF_REPORT} --no-inline", times=100, memory_times=20)
+        row("Call graph with inlines", in_turn(Runs(f"{PREC} report --stdio --children -g"))[0]["wall"])
+
+
+def stacks():
+    section("Stacks, beside `perf record -z --call-graph dwarf`")
+    stacks_of("Python", programs.python(5.5), 15000)
+    stacks_of("cc1plus", programs.compiler(0), 10000)
+    stacks_of("node", programs.node(5), 10000)
+    busy = in_turn(recording("-F 10000 -g", programs.on_every_cpu(programs.python(3))))[0]
+    row("Samples lost, every CPU busy at 10 kHz", busy["lost"], unit="", most=0)
+    row("... stacks that reach their root", busy["whole"], unit="%", least=99.5)
+
+
+def others():
+    section("Other workloads, beside `perf record -z --call-graph dwarf`")
+    stacks_of("C++ templates", programs.templates(2), 10000, views=False)
+    stacks_of("Rust iterators", programs.rust(2), 10000, views=False)
+    stacks_of("500 compiler runs", programs.build(0), 4000, views=False)
+    stacks_of("Redis", programs.server(3), 4000, views=False)
+    stacks_of("Pipes, in the kernel", programs.kernel(2), 4000, views=False)
+
+
+def slowdown():
+    section("The profiled program's run time", "Floor")
+    command = f"{TOOLS}/measure inner.json {programs.python(1)}"
+
+    def timed(recorder):
+        return Runs(f"{recorder} {command}", lambda _: {"inner": json.load(open("inner.json"))["wall"]})
+
+    row("Not profiled", in_turn(timed(""), runs=RUNS + 2)[0]["inner"])
+    for hertz in (1000, 4000, 20000):
+        for flag, kind, perf_flag in (("", "flat", ""), ("-g", "stacks", DWARF)):
+            ours, floor, perfs = in_turn(timed(f"{PREC} -q -e cpu-clock -F {hertz} {flag} --"), timed(f"{TOOLS}/floor {hertz} {kind}"), timed(f"{PERF_RECORD} -B -e cpu-clock -F {hertz} {perf_flag} --"), runs=RUNS + 2)
+            row(f"`-F {hertz} {flag}` (perf: {show(perfs['inner'], 's')})".replace(" `", "`"), ours["inner"], floor["inner"], times=0.95)
+
+
+def growth():
+    section("Growth: ten times the input", "A tenth")
+
+    def tenfold(what, flags, command_for):
+        tenth, whole = in_turn(*(recording(flags, command_for(n), f"growth{n}.prec") for n in (1, 10)), runs=1)
+        row(f"**{what}**: samples", whole["samples"], tenth["samples"], "")
+        row("Recorder's CPU", whole["cpu"], tenth["cpu"], times=0.09)
+        row("Recorder's memory", whole["own_memory"], tenth["own_memory"], "MB", most=50 * MB)
+        tenth, whole = in_turn(*(Runs(f"{PREC} report --stdio -i growth{n}.prec") for n in (1, 10)))
+        row("Histogram", whole["wall"], tenth["wall"], times=0.09)
+        row("... memory", whole["memory"], tenth["memory"], "MB")
+
+    # Ten clocks at once give ten million samples in a bearable time.
+    clocks = "-F 20000" + " -e task-clock" * 9
+    tenfold("Samples", clocks, lambda n: programs.on_every_cpu(f"timeout {5 * n / programs.CPUS} {programs.python(1000)}"))
+    tenfold("Processes", "-g", lambda n: programs.build(0, 50 * n))
+    tenfold("Threads", "-g", lambda n: programs.script(f"threads{n}.sh", f"touch go; {WORKLOADS}/crowd {1000 * n}; rm go"))
+    mappings = "import mmap; f = open('/bin/sh', 'rb'); kept = [mmap.mmap(f.fileno(), 4096, prot=5) for _ in range({})]"
+    tenfold("Mappings", "-g", lambda n: f'{sys.executable} -c "{mappings.format(1500 * n)}"')
+
+
+def many_cpus():
+    section("One recorder fed from 256 synthetic rings, with stacks", "-")
+    runs = [json.loads(output(f"{TOOLS}/many_cpus 256 {programs.python(5)}")) for _ in range(RUNS)]
+    row("Samples a second, each reader", [run["reader"] for run in runs], unit="")
+    row("Samples a second, the writer", [run["writer"] for run in runs], unit="")
+    row("Busy CPUs served at 4 kHz", [run["writer"] // 4000 for run in runs], unit="", least=256)
+
+
+def soak():
+    seconds = int(os.environ.get("SOAK_SECONDS") or 600)
+    section(f"{seconds} s of `-g -F 1000 --ring 8M` on a loop that compiles, runs and deletes programs", "First half")
+    programs.script("program.c", "int main(void) { for (volatile int i = 0; i < N; i++); }\n")
+    loop = programs.script("soak.sh", f"while ((SECONDS < {seconds})); do gcc -O2 -DN=$((RANDOM * 300)) -o app$$ program.c && ./app$$; rm app$$; done")
+    looks = []
+    with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock -g -F 1000 --ring 8M -- {loop}") as measure:
+        time.sleep(1)
+        pid = int(output(f"pgrep -P {measure.pid}"))
+        while len(looks) < seconds - 3:
+            with open(f"/proc/{pid}/statm") as pages:
+                looks.append((int(pages.read().split()[1]) * os.sysconf("SC_PAGESIZE"), len(os.listdir(f"/proc/{pid}/fd"))))
+            time.sleep(0.99)
+        measure.wait()
+    first, second = looks[: len(looks) // 2], looks[len(looks) // 2 :]
+    row("Most memory, second half", [max(memory for memory, _ in second)], [max(memory for memory, _ in first)], "MB", times=0.9)
+    row("Most descriptors, second half", [max(fds for _, fds in second)], [max(fds for _, fds in first)], "", times=0.9)
+    row("Samples lost", [trace_facts("prec.data")["lost"]], unit="", most=0)
+    figures = json.load(open("measured.json"))
+    row("prec's share of one CPU", [100 * figures["cpu"] / figures["wall"]], unit="%", most=1)
