@@ -6,10 +6,9 @@
 #define CODE_AHEAD 32 // Enough for any instruction or signature.
 
 struct code {
-	int fd; // Positions are offsets in this file,
-	pid_t pid;
-	bool gone; // The process has exited, or has unmapped the code. // or, if this is not 0,
-		   // addresses in this process.
+	int fd;	   // Positions are offsets in this file,
+	pid_t pid; // or, if this is not 0, addresses in this process.
+	bool gone; // The process has exited, or has unmapped the code.
 	uint64_t start;
 	size_t size;
 	uint8_t window[CODE_WINDOW];

@@ -108,6 +108,15 @@ Test(unwind_native, deep_recursion_and_a_large_frame_are_whole)
 	assert_paths(FEW, buffer_string(&path), MAIN "in_large;" INNER);
 }
 
+// The samples that come before the reader's first look are marked.
+Test(unwind_native, a_frame_with_unused_pages_becomes_whole)
+{
+	build_shapes("gcc -O2 -fomit-frame-pointer");
+	become_ordinary_user();
+	shell_ok("$PREC -q -e cpu-clock:u -g -- ./shapes 1000 sparse");
+	assert_paths(50, MAIN "in_sparse;" INNER);
+}
+
 Test(unwind_native, past_the_copy_the_stack_is_marked_and_a_flag_named)
 {
 	record("gcc -O2 -fomit-frame-pointer", "huge");

@@ -210,6 +210,12 @@ KEEP_FUNCTION static void in_large(void)
 	FRAME_OF(16 << 10, sizeof(room));
 }
 
+// A buffer that is mostly never used, on a stack that nothing has used before.
+KEEP_FUNCTION static void in_sparse(void)
+{
+	FRAME_OF(40 << 10, 1);
+}
+
 // More than any copy of the stack holds.
 KEEP_FUNCTION static void in_huge(void)
 {
@@ -269,7 +275,7 @@ static const struct {
 } shapes[] = {
 	SHAPE(plain) SHAPE(prologues) SHAPE(plt) SHAPE(qsort) SHAPE(vdso) SHAPE(signal)
 	SHAPE(other_stack) SHAPE(alloca) SHAPE(realigned) SHAPE(thread) SHAPE(fork) SHAPE(exec)
-	SHAPE(recursion) SHAPE(large) SHAPE(huge) SHAPE(untouched) SHAPE(syscalls)
+	SHAPE(recursion) SHAPE(large) SHAPE(sparse) SHAPE(huge) SHAPE(untouched) SHAPE(syscalls)
 #ifdef __GLIBC__
 	SHAPE(context)
 #endif
