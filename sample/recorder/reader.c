@@ -319,7 +319,8 @@ static void *run(void *argument)
 {
 	struct reader *reader = argument;
 	pthread_setname_np(pthread_self(), "prec-reader");
-	ask_for_prompt_wakeups();
+	if (!reader->context->real_time)
+		ask_for_prompt_wakeups();
 	struct pollfd fds[] = {{.fd = reader->ring.fd, .events = POLLIN},
 			       {.fd = reader->context->stop_fd, .events = POLLIN}};
 	do
@@ -330,8 +331,12 @@ static void *run(void *argument)
 
 bool reader_start_thread(struct reader *reader)
 {
-	return reader->has_thread =
-		       reader->has_thread || !pthread_create(&reader->thread, NULL, run, reader);
+	if (reader->has_thread)
+		return true;
+	reader->has_thread = !pthread_create(&reader->thread, NULL, run, reader);
+	if (reader->has_thread && reader->context->real_time)
+		make_real_time(reader->thread);
+	return reader->has_thread;
 }
 
 void reader_finish(struct reader *reader)

@@ -13,6 +13,7 @@ struct reader_context {
 	bool attached; // A thread may have the same counter twice.
 	size_t queue_size;
 	int wake_writer_fd, stop_fd; // Event descriptors.
+	bool real_time;		     // The readers' threads are to have that priority.
 };
 
 struct reader;

@@ -226,6 +226,8 @@ struct error *recorder_start(struct recorder *recorder)
 	TRY(collector_start(recorder->collector));
 	recorder->running = true;
 	ask_for_prompt_wakeups();
+	recorder->shared.real_time = plan_stack_size(&recorder->plan) > CHAIN_STACK_BYTES &&
+				     real_time_is_welcome() && make_real_time(pthread_self());
 	if (recorder->site->kind != TARGET_COMMAND && !recorder->site->target->delay_ns)
 		begin_sampling(recorder);
 	return session_start(recorder->session);

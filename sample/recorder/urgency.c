@@ -31,3 +31,19 @@ void ask_for_prompt_wakeups(void)
 	if (!now.nice)
 		setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 }
+
+bool make_real_time(pthread_t thread)
+{
+	// Threads that it starts, such as a browser's, must not have the same right.
+	return !pthread_setschedparam(thread, SCHED_FIFO | SCHED_RESET_ON_FORK,
+				      &(struct sched_param){.sched_priority = 1});
+}
+
+bool real_time_is_welcome(void)
+{
+	// Past this limit on running without a pause, the kernel would kill us.
+	struct rlimit unpaused = {};
+	getrlimit(RLIMIT_RTTIME, &unpaused);
+	return sched_getscheduler(0) == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0 &&
+	       unpaused.rlim_cur == RLIM_INFINITY;
+}

@@ -70,9 +70,12 @@ static inline void pipeline_start(struct pipeline *line, size_t cpus, size_t rin
 	struct code_finder finder = live_code_finder(line->live_code);
 	struct tasks *tasks = tasks_new(&finder);
 	line->shared = (struct reader_context){
-		&line->plan,  tasks,   feed_new(&line->rings, &line->plan.tracker.fields, tasks),
-		false,	      1 << 20, eventfd(0, EFD_NONBLOCK),
-		eventfd(0, 0)};
+		.plan = &line->plan,
+		.tasks = tasks,
+		.feed = feed_new(&line->rings, &line->plan.tracker.fields, tasks),
+		.queue_size = 1 << 20,
+		.wake_writer_fd = eventfd(0, EFD_NONBLOCK),
+		.stop_fd = eventfd(0, 0)};
 	vec_for(cpu, &line->rings) {
 		vec_push(&line->readers, reader_new(&line->shared, cpu->cpu, &cpu->samples));
 		reader_add_counter(vec_last(&line->readers), PIPELINE_COUNTER_ID, 0);
