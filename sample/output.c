@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -24,6 +25,13 @@ static struct error *cannot_write(const char *path)
 			  "choose another place with -o FILE");
 }
 
+// Now, while a signal still ends the wait.
+static struct error *await_room(int fd)
+{
+	poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+	return NULL;
+}
+
 struct error *output_open(struct output *output, const char *path)
 {
 	*output = (struct output){.fd = -1};
@@ -32,7 +40,7 @@ struct error *output_open(struct output *output, const char *path)
 			return error_hint(error_new("-o - would write a trace to the terminal"),
 					  "pipe it, as in: prec -o - -- ./app | prec report -i -");
 		output->fd = STDOUT_FILENO;
-		return NULL;
+		return await_room(output->fd);
 	}
 	// Someone else's link or FIFO, as may lie in /tmp, is moved aside like an old trace.
 	struct stat status;
@@ -40,7 +48,7 @@ struct error *output_open(struct output *output, const char *path)
 	if (trusted && !stat(path, &status) && !S_ISREG(status.st_mode)) {
 		output->path = str_copy(path);
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		return output->fd < 0 ? cannot_write(path) : NULL;
+		return output->fd < 0 ? cannot_write(path) : await_room(output->fd);
 	}
 	if (!*path || (!lstat(path, &status) && S_ISDIR(status.st_mode))) {
 		errno = *path ? EISDIR : ENOENT;

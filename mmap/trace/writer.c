@@ -333,6 +333,11 @@ struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns
 	return error;
 }
 
+uint64_t trace_writer_copy_progress(const struct trace_writer *writer)
+{
+	return writer->store.pinned;
+}
+
 uint64_t trace_writer_samples(const struct trace_writer *writer)
 {
 	return writer->samples;

@@ -52,6 +52,9 @@ MUST_USE struct error *trace_writer_finish(struct trace_writer *writer,
 MUST_USE struct error *trace_writer_snapshot(struct trace_writer *writer, uint64_t now_ns,
 					     struct trace_snapshot **ret);
 
+// For any thread. Changes as long as a snapshot is being copied.
+uint64_t trace_writer_copy_progress(const struct trace_writer *writer);
+
 // What has been added, and the size of the file.
 uint64_t trace_writer_samples(const struct trace_writer *writer);
 uint64_t trace_writer_bytes(const struct trace_writer *writer);

@@ -262,7 +262,7 @@ struct recording_progress collector_progress(const struct collector *collector)
 
 uint64_t collector_steps(const struct collector *collector)
 {
-	return collector->saving ? sample_clock_ns() : collector->steps;
+	return collector->steps + trace_writer_copy_progress(collector->writer);
 }
 
 bool collector_failed(const struct collector *collector)

@@ -141,6 +141,43 @@ Test(faults, term_ends_a_recording_whose_pipe_stays_stalled)
 	assert_contains(run.err, "stalled");
 }
 
+#define BUILD_DISK(flags) BUILD("plugin/stalling_disk.c") flags " -shared -fPIC -o disk.so; "
+#define ON_THAT_DISK \
+	"ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=./disk.so $PREC --ring 4M "
+
+Test(faults, a_stalled_disk_costs_counted_samples_and_not_the_workload)
+{
+	need_exact_losses();
+	shell_ok(BUILD_DISK("") ON_THAT_DISK
+		 "-e page-faults/period=1/ -- sh -c 'touch stalled; sleep 1; for i in 1 2 3; do "
+		 "$WORKLOADS/touch_pages 50000; done; rm stalled'");
+	json_object *report = report_by("sym");
+	cr_assert_gt(json_number(report, "/lost"), 10000);
+	cr_assert_eq(json_number(report, "/lost") + json_number(report, "/events/0/samples"),
+		     json_number(shell_json("$PREC info --json"), "/events/0/counted"));
+}
+
+Test(faults, term_ends_a_recording_whose_snapshot_stays_stalled)
+{
+	struct outcome run =
+		shell(BUILD_DISK("-DONLY_NEW_FILES") ON_THAT_DISK
+		      "-e cpu-clock -- sh -c '$WORKLOADS/shares 100; touch stalled; "
+		      "exec sleep 100' & " AWAIT("test -e stalled") "kill -USR2 $!; "
+								    "sleep 1; kill $!; wait $!");
+	cr_assert_eq(run.status, 125);
+	assert_contains(run.err, "stalled");
+}
+
+Test(faults, term_ends_the_wait_for_a_pipe_that_is_full_from_the_start)
+{
+	cr_assert_eq(
+		shell("mkfifo pipe; exec 3<>pipe; "
+		      "while dd if=/dev/zero of=pipe bs=4096 oflag=nonblock 2>/dev/null; do :; done; "
+		      "timeout -k 20 0.5 $PREC -o - -- true >&3")
+			.status,
+		124);
+}
+
 Test(faults, term_ends_the_wait_for_the_reader_of_a_fifo)
 {
 	cr_assert_eq(shell("mkfifo pipe; timeout -k 20 0.3 $PREC -o pipe -- true").status, 124);
