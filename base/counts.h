@@ -1,6 +1,6 @@
 // The result of counting events: filled by sample/stat/, printed by report/counts.h.
 #pragma once
-#include "base/vec.h"
+#include "base/cpu_list.h"
 
 // Its strings are borrowed.
 struct counted_event {
@@ -37,4 +37,6 @@ struct counts {
 	double elapsed_ns, elapsed_error_ns;
 	double user_ns, system_ns; // A command's own account; 0 for other targets.
 	uint64_t end_ns;	   // Since counting began.
+	struct cpu_list
+		missed_cpus; // Borrowed. They came online, and were not counted from then on.
 };

@@ -242,6 +242,10 @@ static void add_summary(struct printer *printer)
 	}
 	add_times(printer);
 	add_notes(printer, " ");
+	vec_for(cpu, &printer->counts->missed_cpus)
+		buffer_printf(
+			out, " Incomplete: CPU %d came online, and was not counted from then on.\n",
+			*cpu);
 }
 
 static void add_interval(struct printer *printer)

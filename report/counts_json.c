@@ -74,5 +74,11 @@ void counts_add_json(struct buffer *out, const struct counts_view *view,
 		json_put_count(out, "runs", counts->runs);
 		json_put_real(out, "elapsed_error", counts->elapsed_error_ns / NS_PER_S);
 	}
+	if (counts->missed_cpus.len) {
+		json_open(out, "missed_cpus", '[');
+		vec_for(cpu, &counts->missed_cpus)
+			json_put_count(out, NULL, (uint64_t)*cpu);
+		json_close(out, ']');
+	}
 	buffer_add_text(out, "}\n");
 }

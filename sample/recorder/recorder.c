@@ -4,8 +4,8 @@
 #include "sample/counters/terms.h"
 #include "sample/machine.h"
 #include "sample/recorder/attach.h"
-#include "sample/recorder/hotplug.h"
 #include "sample/recorder/urgency.h"
+#include "sample/target/hotplug.h"
 #include "sample/tasks/live_code.h"
 
 #include <errno.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sample/counters/terms.h"
+#include "sample/stat/arrivals.h"
 #include "sample/stat/cover.h"
 #include "sample/stat/series.h"
 
@@ -13,7 +14,9 @@ struct counting {
 	struct stat_setup setup;
 	struct series series;
 	struct counts latest;
-	uint64_t began_ns, read_ns; // 0 until the delay is over.
+	struct cpu_list counted_cpus, missed_cpus; // Over all runs.
+	struct arrivals *arrivals;		   // During a run.
+	uint64_t began_ns, read_ns;		   // 0 until the delay is over.
 	bool over;
 };
 
@@ -70,6 +73,8 @@ static void read_counts(struct counting *counting, struct tally *tally)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	tally_read(tally, &counting->latest);
+	if (counting->began_ns)
+		arrivals_check(counting->arrivals, &counting->missed_cpus);
 	if (!counting->began_ns)
 		counting->began_ns = counting->read_ns = now_ns;
 	counting->latest.runs = 1;
@@ -79,7 +84,9 @@ static void read_counts(struct counting *counting, struct tally *tally)
 
 static struct error *show(const struct counting *counting, const struct counts *counts)
 {
-	return counting->options->show(counting->options->context, counts);
+	struct counts shown = *counts;
+	shown.missed_cpus = counting->missed_cpus;
+	return counting->options->show(counting->options->context, &shown);
 }
 
 // Intervals keep to their grid, however late one was read.
@@ -108,6 +115,7 @@ static struct error *watch(struct counting *counting, struct session *session, s
 		struct session_news news = session_check(session);
 		if (news.over)
 			break;
+		arrivals_listen(counting->arrivals, &counting->missed_cpus);
 		if (news.delay_over)
 			read_counts(counting, tally);
 		if (clock_ns(CLOCK_MONOTONIC) < interval_end(counting))
@@ -146,9 +154,15 @@ static struct error *run_once(struct counting *counting, int *status)
 	TRY(session_open(options->target, false,
 			 counting->series.mean.runs ? NULL : options->notices, &session));
 	const struct site *site = session_site(session);
-	if (!counting->series.mean.runs)
+	if (!counting->series.mean.runs) {
 		TRY(stat_setup_make(&counting->setup, options->events, options->by_cpu, site,
 				    options->notices));
+		vec_for(cpu, &site->cpus)
+			vec_push(&counting->counted_cpus, *cpu);
+	}
+	AUTO(arrivals) *arrivals = NULL;
+	TRY(arrivals_watch(site, &counting->counted_cpus, options->notices, &arrivals));
+	counting->arrivals = arrivals;
 	AUTO(tally) *tally = tally_new(&counting->setup, site);
 	TRY(open_counters(counting, tally, site));
 	counting->began_ns = 0;
@@ -183,6 +197,8 @@ static void counting_free(struct counting *counting)
 	stat_setup_free(&counting->setup);
 	series_free(&counting->series);
 	vec_free(&counting->latest.rows);
+	cpu_list_free(&counting->counted_cpus);
+	cpu_list_free(&counting->missed_cpus);
 }
 
 struct error *stat_run(const struct stat_options *options, int *status)

@@ -151,3 +151,32 @@ def hotplug_under_whole_cpus():
     assert touches_by_cpu("new") == {5: PAGES}
     assert touches_by_cpu("returned") == {6: PAGES}
     assert touches_by_cpu("other") == {}
+
+
+@check(f"""
+cat >plug <<'END'
+for step; do echo ${{step#*=}} >{CPUS}/cpu${{step%=*}}/online; done
+END
+count() {{ name=$1; shift; prec stat -e page-faults --json -o $name "$@"; }}
+count steady -a -- true
+count gone -a -- sh plug 5=0
+count new -a -- sh plug 5=1 2>messages
+count returned -a -- sh plug 6=0 6=1 3=0 3=1
+count passing -a -- sh plug 6=0 6=1 6=0
+count other -C 1-2 -- sh plug 6=1
+sh plug 6=0
+count repeated -a -r 2 -- sh plug 6=1
+prec stat -a -o table -- sh plug 6=0 6=1
+count task -- sh -c 'sh plug 6=0 6=1; taskset -c 6 touch_pages 5000'
+# The kernel announces nothing in these namespaces.
+sysctl kernel.perf_event_paranoid=0
+sh plug 5=0
+unshare -Urn prec stat -a -e page-faults --json -o unannounced -- sh plug 5=1 6=0 6=1
+""", "eight")
+def hotplug_under_stat():
+    missed = {"steady": None, "gone": None, "new": [5], "returned": [3, 6], "passing": [6], "other": None,
+              "repeated": [6], "task": None, "unannounced": [5, 6]}
+    assert {name: load(name).get("missed_cpus") for name in missed} == missed
+    assert load("task")["events"][0]["count"] > 5000
+    assert_says("messages", "CPU 5 came online")
+    assert_says("table", "Incomplete: CPU 6")

@@ -1,4 +1,4 @@
-#include "sample/recorder/hotplug.h"
+#include "sample/target/hotplug.h"
 
 #include "base/text.h"
 
