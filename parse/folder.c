@@ -1,10 +1,19 @@
 #include "parse/folder.h"
 
+#include <ctype.h>
 #include <dirent.h>
 
 static int compare_names(const void *a, const void *b)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
+	const unsigned char *first = *(unsigned char *const *)a,
+			    *second = *(unsigned char *const *)b;
+	size_t at = 0;
+	while (first[at] && first[at] == second[at])
+		at++;
+	// strverscmp() is slow, and thousands of tracepoints share long beginnings.
+	return isdigit(first[at]) || isdigit(second[at])
+		       ? strverscmp((const char *)first, (const char *)second)
+		       : first[at] - second[at];
 }
 
 struct name_list folder_names(const char *folder, const char *child, bool only_folders)

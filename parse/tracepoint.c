@@ -72,8 +72,12 @@ struct name_list tracepoints_matching(const char *folder, const char *system, co
 	AUTO_NAMES systems = matching(folder, "", system);
 	vec_for(each_system, &systems) {
 		AUTO_NAMES names = matching(folder, *each_system, name);
-		vec_for(each_name, &names)
-			vec_push(&found, str_printf("%s/%s", *each_system, *each_name));
+		vec_for(each_name, &names) {
+			char *joined =
+				mem_resize(NULL, strlen(*each_system) + strlen(*each_name) + 2, 1);
+			stpcpy(stpcpy(stpcpy(joined, *each_system), "/"), *each_name);
+			vec_push(&found, joined);
+		}
 	}
 	return found;
 }

@@ -199,6 +199,7 @@ static void add_tracepoints(struct lister *lister)
 		return;
 	}
 	AUTO_NAMES tracepoints = tracepoints_matching(folder, "*", "*");
+	vec_reserve(&lister->listing->events, tracepoints.len);
 	vec_for(tracepoint, &tracepoints) {
 		// Only some of ftrace's own events lack an id, and reading them all is slow.
 		uint64_t id;

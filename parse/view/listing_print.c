@@ -36,6 +36,7 @@ static const char *obstacle(const struct listed_event *listed)
 static void print_event(FILE *out, const struct listed_event *listed)
 {
 	AUTO_BUFFER line = {};
+	vec_reserve(&line, LINE_WIDTH);
 	buffer_add_text(&line, "  ");
 	buffer_add_text(&line, listed->name);
 	if (listed->other_name)

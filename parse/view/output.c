@@ -12,6 +12,7 @@ void output_text(FILE *out, char *text)
 		length--;
 	text[length] = '\0';
 	AUTO_BUFFER line = {};
+	vec_reserve(&line, length + 1);
 	text_add_printable(&line, text);
 	buffer_add_char(&line, '\n');
 	fwrite(line.items, 1, line.len, out);
