@@ -4,8 +4,10 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
@@ -42,12 +44,47 @@ void proc_list_threads(uint32_t pid, struct id_list *tids)
 	list_numbers(path, tids);
 }
 
+size_t proc_count_descriptors(void)
+{
+	// The list leaves out descriptor 0, and has the one that reads it.
+	AUTO_FREE_VEC struct id_list fds = {};
+	list_numbers("/proc/self/fd", &fds);
+	return fds.len;
+}
+
+// A file of a task comes whole in one read. Attaching reads thousands, so the checks that
+// file_text() makes on an untrusted path are spared. Gives its length, or -1.
+__attribute__((format(printf, 3, 4))) static ssize_t read_at_once(char *text, size_t room,
+								  const char *path_format, ...)
+{
+	char path[64];
+	va_list arguments;
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, room - 1);
+	text[MAX(length, 0)] = '\0';
+	return length;
+}
+
+bool proc_thread_name(uint32_t pid, uint32_t tid, char name[PROC_NAME_SIZE])
+{
+	ssize_t length = read_at_once(name, PROC_NAME_SIZE, "/proc/%u/task/%u/comm", pid, tid);
+	if (length > 0)
+		name[length - 1] = '\0'; // The kernel's newline.
+	return length > 0;
+}
+
 bool proc_stat(uint32_t id, bool whole_process, struct proc_stat *ret)
 {
-	AUTO_FREE char *text = whole_process ? file_text("/proc/%u/stat", id)
-					     : file_text("/proc/%u/task/%u/stat", id, id);
+	char text[2048];
+	if (whole_process)
+		read_at_once(text, sizeof(text), "/proc/%u/stat", id);
+	else
+		read_at_once(text, sizeof(text), "/proc/%u/task/%u/stat", id, id);
 	// The name before it may hold anything, parentheses too.
-	char *at = text ? strrchr(text, ')') : NULL;
+	char *at = strrchr(text, ')');
 	if (!at || strlen(at) < 3)
 		return false;
 	char state = at[2];

@@ -11,6 +11,13 @@ bool proc_is_ours(void);
 void proc_list_processes(struct id_list *pids);
 void proc_list_threads(uint32_t pid, struct id_list *tids);
 
+// How many we have open, or 0 if none is free to look with.
+size_t proc_count_descriptors(void);
+
+// Kernel threads have longer names than others.
+#define PROC_NAME_SIZE 80
+MUST_USE bool proc_thread_name(uint32_t pid, uint32_t tid, char name[PROC_NAME_SIZE]);
+
 struct proc_stat {
 	bool gone;	 // A zombie. A process is gone only once its last thread is.
 	bool has_memory; // Unlike a kernel thread, or a process that is exiting.

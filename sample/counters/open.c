@@ -171,11 +171,19 @@ static struct error *bad_settings(int errnum, const char *name, const union even
 		"`prec explain` shows them; some PMUs only count (try `prec stat`), or take no u or k modifier");
 }
 
+struct error *out_of_descriptors(void)
+{
+	struct rlimit files = {};
+	getrlimit(RLIMIT_NOFILE, &files);
+	return error_hint(error_new("out of file descriptors: the hard limit is %ju",
+				    (uintmax_t)files.rlim_max),
+			  "raise it with ulimit -Hn, or use fewer events");
+}
+
 struct error *counter_refusal(int errnum, const struct event *event, const union event_attr *attr,
 			      struct counter_place place)
 {
 	const char *name = event ? event->name : "a counter";
-	struct rlimit files = {};
 	switch (errnum) {
 	case EACCES:
 	case EPERM:
@@ -191,10 +199,7 @@ struct error *counter_refusal(int errnum, const struct event *event, const union
 	case ESRCH:
 		return error_new("no such process: %d", place.tid);
 	case EMFILE:
-		getrlimit(RLIMIT_NOFILE, &files);
-		return error_hint(error_new("out of file descriptors: the hard limit is %ju",
-					    (uintmax_t)files.rlim_max),
-				  "raise it with ulimit -Hn, or use fewer events");
+		return out_of_descriptors();
 	case ENOSPC:
 		return error_hint(error_new("no breakpoint register is free for %s", name),
 				  "most CPUs have four; a debugger may hold some");

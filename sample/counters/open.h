@@ -18,6 +18,8 @@ int counter_open(const union event_attr *attr, struct counter_place place, int l
 MUST_USE struct error *counter_refusal(int errnum, const struct event *event,
 				       const union event_attr *attr, struct counter_place place);
 
+MUST_USE struct error *out_of_descriptors(void);
+
 // A disabled counter that counts nothing and that any user may open.
 union event_attr dummy_attr(void);
 

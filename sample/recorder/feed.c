@@ -1,6 +1,5 @@
 #include "sample/recorder/feed.h"
 
-#include "base/file.h"
 #include "sample/lock.h"
 
 #include <stdatomic.h>
@@ -152,11 +151,9 @@ void feed_discover(struct feed *feed, const struct thread_view *thread)
 {
 	uint32_t pid = thread->thread.pid, tid = thread->thread.tid;
 	if (thread->needs_name) {
-		AUTO_BUFFER comm = {};
-		AUTO_FREE char *path = str_printf("/proc/%u/task/%u/comm", pid, tid);
-		// Not file_text(): a name may end in blanks of its own before the kernel's newline.
-		bool alive = !failed(file_read(path, PATH_MAX, &comm)) && comm.len--;
-		tasks_fill_name(feed->tasks, pid, tid, alive ? buffer_string(&comm) : NULL);
+		char name[PROC_NAME_SIZE];
+		bool alive = proc_thread_name(pid, tid, name);
+		tasks_fill_name(feed->tasks, pid, tid, alive ? name : NULL);
 	}
 	if (!thread->needs_maps)
 		return;

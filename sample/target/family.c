@@ -1,6 +1,7 @@
 #include "sample/target/family.h"
 
 #include "base/table.h"
+#include "sample/counters/open.h"
 
 #include <sys/resource.h>
 
@@ -80,9 +81,11 @@ struct error *family_check_descriptors(const struct family *family, size_t neede
 {
 	struct rlimit files = {};
 	getrlimit(RLIMIT_NOFILE, &files);
-	// We hold every descriptor below the lowest free one.
-	AUTO_CLOSE int lowest_free = dup(STDERR_FILENO);
-	needed += (size_t)MAX(lowest_free, 0);
+	// With none free, the threads could not be listed either, and any number would be too low.
+	size_t held = proc_count_descriptors();
+	if (!held)
+		return out_of_descriptors();
+	needed += held;
 	if (needed + SPARE_DESCRIPTORS / 4 <= files.rlim_cur)
 		return NULL;
 	needed += SPARE_DESCRIPTORS;

@@ -92,6 +92,21 @@ Test(attach, a_low_hard_limit_is_refused_with_the_number_needed)
 		 strtol(number + strlen("201 threads needs "), NULL, 10));
 }
 
+// Some limit leaves no descriptor to list the threads with, and inherited ones take room too.
+Test(attach, every_number_of_descriptors_that_is_asked_for_is_enough)
+{
+	shell_ok(START_CROWD(
+		"40") "for command in record stat; do "
+		      "for limit in $(seq 8 $((24 + 2 * $(nproc --all)))); do "
+		      "(ulimit -n $limit; exec $PREC $command -p $crowd --duration 1ms) 2>&1; "
+		      "done | grep -oP 'ulimit -Hn \\K[0-9]+' | sort -n > numbers; test -s numbers || exit; "
+		      "(ulimit -n $(head -1 numbers); $PREC $command -p $crowd --duration 1ms) || exit; done");
+	shell_ok("rm out; " START_CROWD(
+		"40") "for fd in {100..199}; do eval \"exec $fd< /dev/null\"; done; "
+		      "number=$( (ulimit -n 200; $PREC stat -p $crowd -- true) 2>&1 | grep -oP 'ulimit -Hn \\K[0-9]+') && "
+		      "ulimit -n $number && $PREC stat -p $crowd -- true");
+}
+
 Test(attach, a_process_whose_main_thread_has_exited)
 {
 	become_ordinary_user();
