@@ -4,11 +4,10 @@ TEST_PACKAGES := libcriterion-dev binutils g++ clang lld zstd util-linux procps
 TEST_PACKAGES += mold musl-tools golang-go rustc nodejs openjdk-17-jdk-headless
 TEST_PACKAGES += llvm dwz xz-utils libdebuginfod1
 TEST_PACKAGES += man-db dpkg-dev zsh fish tmux
-# Ubuntu has Chromium only as a snap, so the tests of the flame page skip there.
-TEST_PACKAGES += $(if $(wildcard /etc/lsb-release),,chromium fonts-dejavu-core)
+# Ubuntu has Chromium only as a snap and perf only by kernel version, so their tests may skip there.
+TEST_PACKAGES += $(if $(wildcard /etc/lsb-release),,chromium fonts-dejavu-core linux-perf)
 PACKAGES_lint := clang-format clang-tidy
-PACKAGES_bench := python3 python3-dbg redis-server \
-	$(if $(wildcard /etc/lsb-release),linux-tools-generic,linux-perf)
+PACKAGES_bench := python3 python3-dbg redis-server $(if $(wildcard /etc/lsb-release),linux-tools-generic)
 PACKAGES_fuzz := libclang-rt-dev
 
 # Folders whose files are programs of their own and not part of the Criterion suite.
@@ -60,10 +59,13 @@ fuzz:
 	$(MAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz \
 		CFLAGS='$(SANITIZE) -fsanitize=address,undefined,fuzzer-no-link'
 
+# With ASan's usual quarantine, page faults on fresh memory take much of the time.
+run-fuzzers: export ASAN_OPTIONS ?= quarantine_size_mb=16:malloc_context_size=8:allocator_release_to_os_interval_ms=-1
 run-fuzzers: $(filter %$(FUZZER),$(FUZZERS))
+	@[ -n '$^' ] || { echo "No such fuzzer. Choose from: $(notdir $(FUZZERS))" >&2; exit 1; }
 	for fuzzer in $^; do \
 		source=tests/fuzz/$${fuzzer##*/}; mkdir -p $$fuzzer.corpus; \
-		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 			-artifact_prefix=$$fuzzer- $$([ ! -f $$source.dict ] || echo -dict=$$source.dict) \
 			$$fuzzer.corpus $$([ ! -d $$source.seeds ] || echo $$source.seeds) || exit; \
 	done
