@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *line_end = memchr(data, '\n', size);
 	size_t length = line_end ? (size_t)(line_end - data) : size;
-	put_bytes(server_folder(), "prec/events", data + length, size - length);
+	put_bytes(machine_folder(make_server), "prec/events", data + length, size - length);
 	AUTO_FREE char *text = str_copy_n((const char *)data, length);
 
 	CLEANUP(event_list_free) struct event_list events = {};

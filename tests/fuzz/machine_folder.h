@@ -4,7 +4,7 @@
 
 #include <ftw.h>
 
-static char machine_root[] = "/tmp/prec-fuzz-XXXXXX";
+static char machine_root[] = "/dev/shm/prec-fuzz-XXXXXX";
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
@@ -17,7 +17,8 @@ static void remove_machine(void)
 	nftw(machine_root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-static const char *server_folder(void)
+// `make` fills it on the first call.
+static const char *machine_folder(void (*make)(const char *root))
 {
 	static bool made;
 	if (!made) {
@@ -25,7 +26,9 @@ static const char *server_folder(void)
 		if (!mkdtemp(machine_root))
 			abort();
 		atexit(remove_machine);
-		make_server(machine_root);
+		// Suggesting a name looks at every vendor name, and this CPU has few.
+		setenv("LIBPFM_FORCE_PMU", "amd64_k7", 1);
+		make(machine_root);
 	}
 	return machine_root;
 }

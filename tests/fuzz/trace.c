@@ -1,9 +1,11 @@
 // Feeds the trace reader. Most of the input becomes the content of records with sound checksums
-// and compression, so that it reaches the decoders; the rest goes into the file as it is.
+// and compression, so that it reaches the decoders; the rest goes into the file as it is. Some
+// traces also go on to a view.
 #include "base/file.h"
 #include "mmap/trace/columns.h"
 #include "mmap/trace/metadata.h"
 #include "mmap/trace/record.h"
+#include "tests/fuzz/views.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -180,13 +182,20 @@ static void read_trace(const struct buffer *file, bool piped, uint64_t from_ns)
 				   &(struct trace_visitor){check_block, check_late_name, &info}));
 }
 
+static void show_trace(const struct buffer *file, unsigned view)
+{
+	AUTO_CLOSE int fd = memfd_create("trace", 0);
+	require(file_write_all(fd, file->items, file->len));
+	show_view(fd, view);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static ZSTD_CCtx *zstd;
 	zstd = zstd ? zstd : ZSTD_createCCtx();
 	struct builder builder = {.zstd = zstd, .next.oldest = FIRST_SEQUENCE};
 	struct cursor in = cursor_over(data, size);
-	uint8_t options = cursor_u8(&in);
+	uint8_t options = cursor_u8(&in), view = options & 32 ? cursor_u8(&in) : 0;
 	if (options & 1)
 		add_start(&builder, options & 2);
 	if (options & 4)
@@ -195,6 +204,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		act(&builder, &in);
 	end_block(&builder, true);
 	read_trace(&builder.file, options & 8, options & 16 ? 5000 : 0);
+	if (options & 32)
+		show_trace(&builder.file, view);
 
 	buffer_free(&builder.file);
 	buffer_free(&builder.record.payload);

@@ -12,12 +12,13 @@
 static inline void put_bytes(const char *root, const char *path, const void *bytes, size_t size)
 {
 	AUTO_FREE char *full = str_printf("%s/%s", root, path);
-	for (char *slash = full; (slash = strchr(slash + 1, '/'));) {
+	// Truncating would make ext4 flush the file, which slows the fuzzers.
+	bool existed = !unlink(full);
+	for (char *slash = full; !existed && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(full, 0755);
 		*slash = '/';
 	}
-	unlink(full); // Truncating would make ext4 flush the file, which slows the fuzzers.
 	AUTO_CLOSE int fd = open(full, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (fd < 0 || !file_write_all(fd, bytes, size))
 		abort();

@@ -1,6 +1,7 @@
 // Under TSan: several "CPUs" keep replacing a mapping and sampling in it, each announcing it in
 // another CPU's ring. Every sample must reach the trace, in the file that was mapped at its time.
 #include "mmap/trace/reader.h"
+#include "tests/support/no_names.h"
 #include "tests/support/pipeline.h"
 
 #include <pthread.h>
@@ -81,18 +82,6 @@ static void *play_cpu(void *argument)
 	return NULL;
 }
 
-static bool name_nothing(void *context, struct code_file *file, uint64_t offset, uint64_t time_ns,
-			 struct function_name *ret)
-{
-	(void)context, (void)file, (void)offset, (void)time_ns, (void)ret;
-	return false;
-}
-
-static void forget_nothing(void *context, struct code_file *file)
-{
-	(void)context, (void)file;
-}
-
 static void count_right(void *right, const struct trace_block *block)
 {
 	const struct trace_dictionary *known = block->dictionary;
@@ -106,9 +95,8 @@ static void count_right(void *right, const struct trace_block *block)
 
 int main(void)
 {
-	struct namer namer = {.name = name_nothing, .forget = forget_nothing};
 	pipeline_start(&line, CPUS, 1 << 16,
-		       (struct planned_counter){.stacks.call_graph = CALL_GRAPH_NONE}, &namer);
+		       (struct planned_counter){.stacks.call_graph = CALL_GRAPH_NONE}, &no_names);
 	// Before the threads start, as a ring has room for one producer only.
 	for (size_t cpu = 0; cpu < CPUS; cpu++)
 		start_program(cpu, FIRST_PID + (uint32_t)cpu);
