@@ -42,9 +42,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct annotate_call *call = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case 's':
 	case ARGP_KEY_ARG:
 		if (call->symbol || !*argument)
@@ -85,7 +82,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = input_children,
 	.args_doc = "[SYMBOL]",
 	.doc = "Examples:\n"
 	       "  prec annotate                   the hottest function of " DEFAULT_TRACE "\n"
@@ -118,7 +114,7 @@ static struct error *run(struct annotate_call *call)
 int command_annotate(int argc, char **argv)
 {
 	struct annotate_call call = {};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	struct error *error = run(&call);
 	input_free(&call.input);
 	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();

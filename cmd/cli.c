@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 
-#define KEY_USAGE 0x1000
 #define ERASE_LINE "\r\033[K"
 
 static _Atomic bool status_shown;
@@ -69,55 +68,6 @@ static void say_notice(void *context, const char *line)
 }
 
 const struct notices cli_notices = {.say = say_notice};
-
-// argp's own help would put the examples after the usage line.
-_Noreturn static void print_help(const struct argp_state *state, bool whole)
-{
-	if (whole) {
-		argp_state_help(state, stdout, ARGP_HELP_PRE_DOC);
-		putchar('\n');
-	}
-	argp_state_help(state, stdout, whole ? ARGP_HELP_SHORT_USAGE : ARGP_HELP_USAGE);
-	if (whole) {
-		putchar('\n');
-		argp_state_help(state, stdout, ARGP_HELP_LONG | ARGP_HELP_POST_DOC);
-	}
-	exit(cli_finish_output());
-}
-
-static error_t parse_help(int key, char *argument, struct argp_state *state)
-{
-	(void)argument;
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = state->input;
-	else if (key != 'h' && key != '?' && key != KEY_USAGE)
-		return ARGP_ERR_UNKNOWN;
-	else
-		print_help(state, key != KEY_USAGE);
-	return 0;
-}
-
-void cli_parse(const struct argp *argp, int argc, char **argv, int wrong_call, void *options)
-{
-	static const struct argp_option help_options[] = {
-		{"help", 'h', NULL, 0, "Show this help", -1},
-		{NULL, '?', NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
-		{"usage", KEY_USAGE, NULL, OPTION_HIDDEN, NULL, 0},
-		{},
-	};
-	const struct argp with_help = {.options = help_options,
-				       .parser = parse_help,
-				       .children = (const struct argp_child[]){{.argp = argp}, {}}};
-	argp_err_exit_status = wrong_call;
-	argp_parse(&with_help, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, NULL, options);
-}
-
-void cli_check(const char *option, struct error *error)
-{
-	if (error)
-		exit(cli_fail(option ? error_prefix(error, "%s", option) : error,
-			      argp_err_exit_status));
-}
 
 bool cli_is_fancy(int fd)
 {

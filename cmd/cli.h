@@ -28,6 +28,15 @@ PRINTF_LIKE(1) void cli_status(const char *format, ...);
 // Exits with `wrong_call` on a bad option, and with 0 after --help. Arguments reach the parser
 // in order.
 void cli_parse(const struct argp *argp, int argc, char **argv, int wrong_call, void *options);
+
+struct option_set {
+	const struct argp *argp;
+	void *input;
+};
+
+// The same for several sets, which end at an empty one. An option or an argument goes to the first
+// that takes it.
+void cli_parse_sets(const struct option_set *sets, int argc, char **argv, int wrong_call);
 // For an argp parser: if there is an error, prints it after the option's name and exits.
 void cli_check(const char *option, struct error *error);
 

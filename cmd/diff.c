@@ -57,9 +57,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct diff_call *call = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case OPTION_JSON:
 		call->json = true;
 		return 0;
@@ -96,7 +93,6 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "[[OLD] NEW]",
-	.children = input_children,
 	.doc = "Examples:\n"
 	       "  prec diff                               the last two recordings\n"
 	       "  prec diff a.data b.data --significant   only what is more than noise\n"
@@ -133,7 +129,7 @@ int command_diff(int argc, char **argv)
 {
 	struct diff_call call = {
 		.style = {.width = cli_terminal_width(), .color = cli_is_fancy(STDOUT_FILENO)}};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	struct error *error = run(&call);
 	input_free(&call.input);
 	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();

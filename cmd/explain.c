@@ -24,7 +24,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (!options->events.len)
-			argp_error(state, "give an event string, such as cycles:u");
+			cli_check(NULL, error_new("give an event string, such as cycles:u"));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -34,9 +34,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct export_call *call = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case OPTION_FORMAT:
 		cli_check("--format", export_format_find(argument, &call->format));
 		return 0;
@@ -66,7 +63,6 @@ static char *list_formats(int key, const char *text, void *input)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = input_children,
 	.args_doc = "[TRACE...]",
 	.help_filter = list_formats,
 	.doc = "Examples:\n"
@@ -91,7 +87,7 @@ static int run(struct export_call *call)
 int command_export(int argc, char **argv)
 {
 	struct export_call call = {};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	int status = run(&call);
 	input_free(&call.input);
 	return status;

@@ -30,9 +30,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct flame_call *call = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case 'o':
 		call->output = argument;
 		return 0;
@@ -61,7 +58,6 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.args_doc = "[TRACE...]",
-	.children = input_children,
 	.doc = "Examples:\n"
 	       "  prec -g -- ./app && prec flame    write flame.html, for any browser\n"
 	       "  prec flame -o app.svg             a static picture\n"
@@ -91,7 +87,7 @@ static struct error *write_flame(struct flame_call *call, FILE **file)
 int command_flame(int argc, char **argv)
 {
 	struct flame_call call = {};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	FILE *file = NULL;
 	struct error *error = write_flame(&call, &file);
 	input_free(&call.input);

@@ -20,27 +20,15 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	(void)argument;
-	struct info_call *call = state->input;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
-	case OPTION_JSON:
-		call->json = true;
-		return 0;
-	case ARGP_KEY_END:
-		if (!call->input.paths.len)
-			vec_push(&call->input.paths, input_default());
-		return 0;
-	default:
+	if (key != OPTION_JSON)
 		return ARGP_ERR_UNKNOWN;
-	}
+	((struct info_call *)state->input)->json = true;
+	return 0;
 }
 
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = input_children,
 	.args_doc = "[TRACE...]",
 	.doc = "Examples:\n"
 	       "  prec info                      command, machine, events, duration and losses\n"
@@ -65,7 +53,9 @@ static struct error *describe(struct info_call *call, size_t index)
 int command_info(int argc, char **argv)
 {
 	struct info_call call = {};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
+	if (!call.input.paths.len)
+		vec_push(&call.input.paths, input_default());
 	struct error *error = NULL;
 	for (size_t i = 0; !error && i < call.input.paths.len; i++)
 		error = describe(&call, i);

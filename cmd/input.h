@@ -16,10 +16,12 @@ struct input {
 
 void input_free(struct input *input);
 
-// For an argp's `children`. At ARGP_KEY_INIT, set state->child_inputs[0] to the struct input.
-// A command's own short options win over these: -i -c -C -d -S -e -U -f. An argument that it
-// does not take is a trace.
-extern const struct argp_child input_children[];
+// As cli_parse(), with the options that fill `input` too. A command's own short options win over
+// these: -i -c -C -d -S -e -U -f. An argument that it does not take is a trace.
+void input_parse(struct input *input, const struct argp *argp, int argc, char **argv,
+		 void *options);
+// Those of them that also apply to live samples. Its input is a struct profile_options.
+extern const struct argp profile_argp;
 
 // Gives the argument of --symfs back, or exits.
 const char *input_check_symfs(const char *folder);

@@ -30,9 +30,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct record_options *options = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &options->sampling;
-		return 0;
 	case 'o':
 		options->path = argument;
 		return 0;
@@ -94,7 +91,6 @@ static const struct argp argp = {
 	       "Samples a command, running processes or whole CPUs into a trace for `prec report`. "
 	       "The word `record` may be left out.\v"
 	       "The exit status is the command's, 125 if prec itself fails, and 126 or 127 if the command cannot be run.",
-	.children = (const struct argp_child[]){{.argp = &sampling_argp}, {}},
 };
 
 static void save_snapshot(void *output, struct trace_snapshot *snapshot)
@@ -200,7 +196,9 @@ static int run(struct record_options *options)
 int command_record(int argc, char **argv)
 {
 	struct record_options options = {.path = DEFAULT_TRACE};
-	cli_parse(&argp, argc, argv, EXIT_OWN_FAILURE, &options);
+	cli_parse_sets(
+		(struct option_set[]){{&argp, &options}, {&sampling_argp, &options.sampling}, {}},
+		argc, argv, EXIT_OWN_FAILURE);
 	options.sampling.recorder.own_command = argv;
 	options.sampling.recorder.notices = options.quiet ? NULL : &cli_notices;
 	int status = run(&options);

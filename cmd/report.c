@@ -150,9 +150,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	struct report_call *call = state->input;
 	const char *when;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case 'M':
 		vec_push(&call->metrics, argument);
 		return 0;
@@ -193,7 +190,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = input_children,
 	.doc = "Examples:\n"
 	       "  prec report                        where the samples of " DEFAULT_TRACE " fell\n"
 	       "  prec report --sort srcline -n      by source line, with counts\n"
@@ -269,7 +265,7 @@ int command_report(int argc, char **argv)
 	CLEANUP(report_call_free)
 	struct report_call call = {
 		.view = {.width = cli_terminal_width(), .color = cli_is_fancy(STDOUT_FILENO)}};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	struct error *error = run(&call);
 	return error ? cli_fail(error, EXIT_FAILURE) : cli_finish_output();
 }

@@ -118,14 +118,20 @@ static const struct argp_option option_table[] = {
 	{},
 };
 
-static const struct argp_child children[] = {
-	{&target_argp, 0, "What to profile, if not COMMAND:", 1},
-	{&event_argp, 0, "Events (default cycles):", 2},
-	{},
-};
+#define SAMPLING_ARGP(target)                                                    \
+	{                                                                        \
+		.options = option_table, .parser = parse_option,                 \
+		.children = (const struct argp_child[])                          \
+		{                                                                \
+			{&(target), 0, "What to profile, if not COMMAND:", 1},   \
+				{&event_argp, 0, "Events (default cycles):", 2}, \
+			{                                                        \
+			}                                                        \
+		}                                                                \
+	}
 
-const struct argp sampling_argp = {
-	.options = option_table, .parser = parse_option, .children = children};
+const struct argp sampling_argp = SAMPLING_ARGP(target_argp);
+const struct argp live_sampling_argp = SAMPLING_ARGP(undelayed_target_argp);
 
 void sampling_options_free(struct sampling_options *options)
 {

@@ -13,4 +13,6 @@ struct sampling_options {
 
 // Its input is a zeroed struct sampling_options.
 extern const struct argp sampling_argp;
+// The same for `top`, where --delay is the time between refreshes, as in perf.
+extern const struct argp live_sampling_argp;
 void sampling_options_free(struct sampling_options *options);

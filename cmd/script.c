@@ -30,9 +30,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct script_call *call = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &call->input;
-		return 0;
 	case 'F':
 		cli_check("--fields", script_parse_fields(&call->view, argument));
 		return 0;
@@ -53,7 +50,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = input_children,
 	.args_doc = "[TRACE...]",
 	.doc = "Examples:\n"
 	       "  prec script | stackcollapse-perf.pl | flamegraph.pl > flame.svg\n"
@@ -80,7 +76,7 @@ static int run(struct script_call *call)
 int command_script(int argc, char **argv)
 {
 	struct script_call call = {};
-	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	input_parse(&call.input, &argp, argc, argv, &call);
 	int status = run(&call);
 	input_free(&call.input);
 	return status;

@@ -68,18 +68,20 @@ static error_t parse_target_option(int key, char *argument, struct argp_state *s
 }
 
 static const struct argp_option target_options[] = {
+	{"delay", 'D', "TIME", 0, "Start after this long; a bare number is milliseconds", 0},
 	{"pid", 'p', "PID,...", 0, "Attach to processes, with their threads and children", 0},
 	{"tid", 't', "TID,...", 0, "Attach to threads, with those that they go on to create", 0},
 	{"all-cpus", 'a', NULL, 0, "Everything that runs, on all CPUs", 0},
 	{"cpu", 'C', "CPUS", 0, "Everything that runs on these CPUs, such as 0-3,8", 0},
 	{"cgroup", 'G', "NAME", 0, "Everything in a cgroup and those below it", 0},
 	{"no-inherit", 'i', NULL, 0, "Leave out children and new threads", 0},
-	{"delay", 'D', "TIME", 0, "Start after this long; a bare number is milliseconds", 0},
 	{"duration", KEY_DURATION, "TIME", 0, "Stop after this long, such as 500ms, 10s or 2h", 0},
 	{},
 };
 
 const struct argp target_argp = {.options = target_options, .parser = parse_target_option};
+const struct argp undelayed_target_argp = {.options = target_options + 1,
+					   .parser = parse_target_option};
 
 static struct error *set_filter(struct event_options *options, const char *filter)
 {

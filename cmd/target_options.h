@@ -6,6 +6,8 @@
 
 // Its input is a zeroed struct target. It takes the rest of the line as the command.
 extern const struct argp target_argp;
+// The same without --delay.
+extern const struct argp undelayed_target_argp;
 
 struct event_options {
 	struct event_list events;

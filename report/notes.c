@@ -222,7 +222,9 @@ void profile_say_notes(const struct profile *profile, const struct notices *to)
 	}
 	say_truncation(profile, to);
 	say_changed_files(profile, to);
-	for (size_t i = 0; profile_sample_count(profile) && i < profile->unmatched.len; i++)
+	// A live view stays up without samples, and an idle stretch is not the fault of its range.
+	bool shown = profile_sample_count(profile) || (profile->live && !profile->time_unmatched);
+	for (size_t i = 0; shown && i < profile->unmatched.len; i++)
 		notice(to, "%s matches nothing", profile->unmatched.items[i]);
 }
 

@@ -70,6 +70,60 @@ Test(top, prints_tables_into_a_pipe)
 	shell_ok("$PREC top -- $WORKLOADS/shares 250000 | grep -m1 sixty");
 }
 
+Test(top, takes_the_filters_of_the_report)
+{
+	const char *out = shell_ok("$PREC top -d 100 --last 1h -g --symbol-filter ty --ignore ^th "
+				   "--hide-unresolved --no-inline -- $WORKLOADS/shares 300")
+				  .out;
+	assert_contains(out, "[.] sixty");
+	assert_lacks(out, "thirty");
+	out = shell_ok("$PREC top -d 100 --time 1h, -- $WORKLOADS/shares 100").out;
+	assert_contains(out, "Samples: 0 ");
+	out = shell_ok("$PREC top -d 100 --time 0s,50%% -- $WORKLOADS/shares 300").out;
+	assert_contains(out, "ended, 0.0 to ");
+	assert_contains(out, "[.] sixty");
+}
+
+Test(top, narrows_a_process_to_some_cpus)
+{
+	shell_ok(
+		"cpu=$(awk '/^Cpus_allowed_list/ {print $2 + 0}' /proc/self/status); "
+		"taskset -c $cpu $WORKLOADS/shares 250000 & "
+		"$PREC top -d 0.2 -a --pid $! --cpu $cpu | grep -m1 sixty && "
+		"$PREC top -d 0.2 --pid $! --cpu $((cpu + 1)) | grep -m1 -- '--cpu matches nothing'");
+}
+
+Test(top, says_that_a_filter_matches_nothing)
+{
+	terminal_run("$PREC top -e cpu-clock:u --comm nobody -- $WORKLOADS/shares 250000");
+	await("^ 0 samples.*\n.*--comm nobody matches nothing");
+	press("q");
+	await_clean_exit(0);
+}
+
+Test(top, gives_perfs_flags_perfs_meaning)
+{
+	const char *out =
+		shell_ok(
+			"$PREC top --delay 1000 --last 1h -K -e faults -c 1 -- $WORKLOADS/shares 1500")
+			.out;
+	assert_contains(out, "[.] ");
+	assert_lacks(out, "[k] ");
+	assert_lacks(out, "s: live");
+}
+
+Test(top, says_that_it_waits_for_a_command)
+{
+	shell_ok("mkfifo ready end");
+	terminal_run("$PREC top -- bash -c 'trap \"\" TERM; echo >ready; read <end'");
+	shell_ok("read <ready");
+	await("live");
+	press("q");
+	await("waiting for process [0-9]+, the command, to end");
+	shell_ok("echo >end");
+	await_clean_exit(0);
+}
+
 Test(top, says_why_it_cannot_start)
 {
 	terminal_run("$PREC top -- ./missing");
