@@ -61,6 +61,7 @@ fuzz:
 
 # With ASan's usual quarantine, page faults on fresh memory take much of the time.
 run-fuzzers: export ASAN_OPTIONS ?= quarantine_size_mb=16:malloc_context_size=8:allocator_release_to_os_interval_ms=-1
+run-fuzzers: export DEBUGINFOD_URLS :=
 run-fuzzers: $(filter %$(FUZZER),$(FUZZERS))
 	@[ -n '$^' ] || { echo "No such fuzzer. Choose from: $(notdir $(FUZZERS))" >&2; exit 1; }
 	for fuzzer in $^; do \

@@ -45,16 +45,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(event_list_free) struct event_list events = {};
 	for (size_t i = 0; i < ARRAY_LEN(strings); i++)
 		error_free(event_list_parse(&events, strings[i]));
-	CLEANUP(listing_free) struct listing listing = {};
-	listing_build(&listing, (char *[]){"pmu"}, 1, NULL);
 
 	AUTO_FREE char *output = NULL;
 	size_t length;
 	FILE *out = open_memstream(&output, &length);
-	explain_print(out, &events);
-	explain_print_json(out, &events);
-	listing_print(out, &listing);
-	listing_print_json(out, &listing);
+	// The size picks one of the four outputs.
+	if (size & 1) {
+		(size & 2 ? explain_print_json : explain_print)(out, &events);
+	} else {
+		CLEANUP(listing_free) struct listing listing = {};
+		listing_build(&listing, (char *[]){"pmu"}, 1, NULL);
+		(size & 2 ? listing_print_json : listing_print)(out, &listing);
+	}
 	fclose(out);
 	if (memchr(output, '\033', length))
 		abort();

@@ -51,6 +51,7 @@ static bool show_view(int fd, unsigned choice)
 			 : view == VIEW_SCRIPT ? script_needs(&(struct script_options){})
 			 : view >= VIEW_SVG    ? flame_needs(FLAME_PAGE, SIDE_NEW)
 					       : report_needs(&report)};
+	options.no_inline = true; // Else the time goes to the debug files of this machine.
 	AUTO(profile) *profile = NULL;
 	lseek(fd, 0, SEEK_SET);
 	if (failed(profile_load(&(struct profile_input){.fd = fd, .name = "it"}, 1, &options,
