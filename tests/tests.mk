@@ -83,9 +83,10 @@ include tests/vm/vm.mk
 ALL_SOURCES := $(call sources_in,base parse mmap sample report cmd tests)
 ALL_HEADERS := $(shell find base parse mmap sample report cmd tests -name '*.h')
 
-# The object file stands in for the source's headers, so only what changed is checked again.
+# The object file stands in for the source's headers, so only what changed is checked again. This
+# also holds every file to clang's warnings.
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
+	clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -Werror 2>/dev/null
 	@touch $@
 
 .SECONDARY: $(call objects_of,$(ALL_SOURCES))

@@ -41,9 +41,18 @@ Test(docs, every_link_leads_somewhere_and_every_page_is_listed)
 		"test $page = README.md || grep -qF \"($page)\" README.md || { echo $page; exit 1; }; done");
 }
 
+Test(docs, every_link_to_a_heading_finds_it)
+{
+	shell_ok(
+		"cd \"$SOURCE\"; found=; for page in README.md docs/*.md; do "
+		"for link in $(grep -oP '\\]\\(\\K[^):#]*#[^)]+' $page); do found=1; file=${link%%#*}; "
+		"sed -n 's/^#* //p' $(dirname $page)/${file:-${page##*/}} | tr 'A-Z ' a-z- | tr -cd 'a-z0-9_\\n-' | "
+		"grep -qxF -- ${link#*#} || { echo $page: $link; exit 1; }; done; done; test $found");
+}
+
 Test(docs, every_message_under_troubleshooting_is_one_of_ours)
 {
 	shell_ok(
-		"sed -n 's/^| `\\([^`]*\\)`.*/\\1/p' \"$SOURCE\"/docs/troubleshooting.md | "
-		"while read -r words; do grep -qF \"$words\" $PREC || { echo \"$words\"; exit 1; }; done");
+		"grep -o '^| `[^|]*' \"$SOURCE\"/docs/troubleshooting.md | grep -o '`[^`]*`' | tr -d '`' > messages; "
+		"test -s messages && while read -r words; do grep -qF \"$words\" $PREC || { echo \"$words\"; exit 1; }; done < messages");
 }
