@@ -135,6 +135,30 @@ void browser_annotate(struct browser *browser, uint32_t place)
 							       false, false}));
 }
 
+static void add_name(struct browser *browser, const char *title, struct cell cell)
+{
+	buffer_printf(&browser->names, "%s: ", title);
+	cell_print(&browser->names, cell, ANY_WIDTH);
+	buffer_add_char(&browser->names, '\n');
+}
+
+void browser_show_names(struct browser *browser, const struct row *row, uint32_t place)
+{
+	const struct sort_order *order = &browser->options.order;
+	const struct place *function = &browser->profile->places.items[place];
+	browser->names.len = 0;
+	for (size_t i = 0; row && i < order->count; i++)
+		add_name(browser, sort_key_title(order->keys[i]),
+			 grouping_cell(browser->scene->report->grouping, row->key, order->keys[i]));
+	if (!row)
+		add_name(browser, sort_key_title(SORT_SYM), (struct cell){.text = function->name});
+	if (!row && place != TRUNCATED_PLACE)
+		add_name(
+			browser, sort_key_title(SORT_DSO),
+			(struct cell){.text = frame_file(browser->profile, function->frame)->path});
+	page_open(browser, PAGE_NAMES);
+}
+
 static void set_zoom(struct browser *browser, char **name, const char *value)
 {
 	free(*name);

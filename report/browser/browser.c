@@ -7,6 +7,8 @@
 #include <wctype.h>
 
 #define LIVE_WAIT_MS 100
+// Without a limit, curses would wait on through the signals that ask for a new screen.
+#define IDLE_WAIT_MS 1000
 // On fewer lines there is room for the view alone.
 #define LEAST_FRAMED_HEIGHT 4
 #define LONGEST_TYPED 200
@@ -114,6 +116,17 @@ static void add_keys(const struct browser *browser, struct buffer *text)
 			rows_direction(&browser->options));
 }
 
+// One that is wider than the screen takes more lines, as its advice comes last.
+static void draw_message(struct browser *browser)
+{
+	CLEANUP(sheet_free) struct sheet lines = {};
+	add_wrapped(&lines, "", buffer_string(&browser->message));
+	size_t count = MIN(lines.len, MAX(screen_height() / 4, 1));
+	for (size_t i = 0; i < count; i++)
+		screen_put(screen_height() - count + i, 0, ANY_WIDTH, STYLE_NOTE,
+			   sheet_text(&lines, i));
+}
+
 static void draw_footer(struct browser *browser)
 {
 	AUTO_BUFFER text = {};
@@ -125,7 +138,8 @@ static void draw_footer(struct browser *browser)
 		if (searched && browser->prompt == PROMPT_SEARCH)
 			add_matches(browser, &text);
 	} else if (browser->message.len) {
-		buffer_add_text(&text, buffer_string(&browser->message));
+		draw_message(browser);
+		return;
 	} else if (searched) {
 		buffer_add_char(&text, '/');
 		text_add_printable(&text, buffer_string(&browser->search));
@@ -306,11 +320,12 @@ static void interact(struct browser *browser)
 		if (live)
 			take_news(browser);
 		draw(browser);
-		int key = screen_key(live ? LIVE_WAIT_MS : -1);
+		int key = screen_key(live ? LIVE_WAIT_MS : IDLE_WAIT_MS);
 		if (key == PRESS_HANGUP)
 			return;
-		if (key == PRESS_RESIZE && browser->page.kind == PAGE_NOTES)
-			page_open(browser, PAGE_NOTES);
+		enum page_kind page = browser->page.kind;
+		if (key == PRESS_RESIZE && (page == PAGE_NOTES || page == PAGE_NAMES))
+			page_open(browser, page);
 		if (key != PRESS_NOTHING && key != PRESS_RESIZE)
 			take_key(browser, key);
 	}
@@ -331,6 +346,7 @@ static void browser_free(struct browser *browser)
 	buffer_free(&browser->search);
 	buffer_free(&browser->code_search);
 	buffer_free(&browser->message);
+	buffer_free(&browser->names);
 }
 
 struct error *browser_run(struct profile *profile, const struct report_options *options,

@@ -97,6 +97,16 @@ static void lay_out(struct icicle *icicle, size_t width)
 	}
 }
 
+// NULL if the node is too narrow.
+static const struct box *box_of(const struct icicle *icicle, uint32_t node)
+{
+	vec_for(box, &icicle->boxes) {
+		if (box->node == node)
+			return box;
+	}
+	return NULL;
+}
+
 // The box of the selected node, or of its nearest caller that has one. NULL without samples.
 static const struct box *prepare(struct browser *browser)
 {
@@ -107,10 +117,9 @@ static const struct box *prepare(struct browser *browser)
 		return NULL;
 	lay_out(icicle, browser->area.width);
 	for (uint32_t id = icicle->selected;; id = icicle->tree->nodes.items[id].parent) {
-		vec_for(box, &icicle->boxes) {
-			if (box->node == id)
-				return box;
-		}
+		const struct box *box = box_of(icicle, id);
+		if (box)
+			return box;
 	}
 }
 
@@ -198,6 +207,13 @@ static uint32_t neighbour(const struct icicle *icicle, const struct box *box, in
 	return box->node;
 }
 
+static uint32_t leap(const struct icicle *icicle, const struct box *box, int key, size_t steps)
+{
+	for (uint32_t next; steps-- && (next = neighbour(icicle, box, key)) != box->node;)
+		box = box_of(icicle, next);
+	return box->node;
+}
+
 static void choose(struct icicle *icicle, uint32_t focus, uint32_t selected)
 {
 	icicle->focus_identity = icicle->identities[icicle->focus = focus];
@@ -218,6 +234,13 @@ bool icicle_key(struct browser *browser, int key)
 	case PRESS_RIGHT:
 		choose(icicle, icicle->focus, neighbour(icicle, box, key));
 		return true;
+	case PRESS_PAGE_UP:
+	case PRESS_PAGE_DOWN:
+	case PRESS_END:
+		choose(icicle, icicle->focus,
+		       leap(icicle, box, key == PRESS_PAGE_UP ? PRESS_UP : PRESS_DOWN,
+			    key == PRESS_END ? SIZE_MAX : browser->area.height));
+		return true;
 	case PRESS_HOME:
 		choose(icicle, ALL, ALL);
 		return true;
@@ -231,10 +254,13 @@ bool icicle_key(struct browser *browser, int key)
 		return true;
 	case 'a':
 	case 'd':
+	case 'v':
 		if (box->node == ALL)
 			browser_say(browser, "select a function first, with the arrows");
 		else if (key == 'a')
 			browser_annotate(browser, place);
+		else if (key == 'v')
+			browser_show_names(browser, NULL, place);
 		else
 			browser_zoom_file(browser, place);
 		return true;

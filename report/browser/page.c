@@ -18,9 +18,9 @@ static const char *const help[] = {
 	"  t  zoom into the thread   d    zoom into the file; the same key goes back",
 	"  e  choose the event       Tab  the next event",
 	"  s  choose the sort keys   S    type them",
-	"  a  annotate               f    the flame view, and back",
+	"  a  annotate               f    the flame view        v     whole names",
 	"Flame view",
-	"  arrows  select            Enter  widen the selection  a, d, e  as above",
+	"  arrows  select            Enter  widen the selection  a d e v  as above",
 	"Annotation",
 	"  H  the hottest line       Tab  the next line with samples",
 	"  Enter  from a line to its instructions, or along a jump; Backspace returns",
@@ -58,29 +58,47 @@ static void add_row(struct sheet *sheet, enum sheet_kind kind, uint32_t link, co
 	buffer_add_char(&sheet->text, '\0');
 }
 
-// Broken at blanks to fit the screen.
-static void add_note(void *context, const char *note)
+// The bytes that fit, up to a blank if there is one in their second half. At least one character.
+static size_t fitting_length(const char *text, size_t width)
 {
-	struct browser *browser = context;
-	AUTO_BUFFER printable = {}, line = {};
-	text_add_printable(&printable, note);
-	buffer_add_char(&line, '-');
-	for (char *rest = buffer_string(&printable), *word; (word = strsep(&rest, " "));) {
-		size_t width = output_width(buffer_string(&line), line.len) + 2 +
-			       output_width(word, strlen(word));
-		if (line.len > 1 && width > screen_width()) {
-			add_row(&browser->page.sheet, SHEET_PLAIN, NO_ID, buffer_string(&line));
-			line.len = 0;
-			buffer_add_char(&line, ' ');
-		}
-		buffer_printf(&line, " %s", word);
+	size_t length = 0, blank = 0;
+	for (size_t taken = 0, size; text[length]; length += size) {
+		size = utf8_decode(text + length, &(uint32_t){0}) ?: 1;
+		blank = text[length] == ' ' && taken > width / 2 ? length : blank;
+		taken += output_width(text + length, size);
+		if (taken > width && length)
+			return blank ?: length;
 	}
-	add_row(&browser->page.sheet, SHEET_PLAIN, NO_ID, buffer_string(&line));
+	return length;
+}
+
+void add_wrapped(struct sheet *sheet, const char *lead, const char *text)
+{
+	size_t indent = strlen(lead), width = screen_width() - MIN(screen_width(), indent + 1);
+	for (size_t length; *text; text += length + (text[length] == ' '), lead = "") {
+		length = fitting_length(text, width);
+		AUTO_FREE char *line = str_printf("%*s%.*s", (int)indent, lead, (int)length, text);
+		add_row(sheet, SHEET_PLAIN, NO_ID, line);
+	}
+}
+
+static void add_note(void *sheet, const char *note)
+{
+	AUTO_BUFFER printable = {};
+	text_add_printable(&printable, note);
+	add_wrapped(sheet, "- ", buffer_string(&printable));
+}
+
+static void fill_names(struct browser *browser)
+{
+	AUTO_FREE char *copy = str_copy(buffer_string(&browser->names));
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
+		add_wrapped(&browser->page.sheet, "- ", line);
 }
 
 static void fill_notes(struct browser *browser)
 {
-	struct notices to = {add_note, browser};
+	struct notices to = {add_note, &browser->page.sheet};
 	browser_say_notes(browser, &to);
 	profile_say_hints(browser->profile, browser->needs & NEED_LINES, &to);
 	if (!browser->page.sheet.len)
@@ -122,6 +140,8 @@ void page_open(struct browser *browser, enum page_kind kind)
 			help[i]);
 	if (kind == PAGE_NOTES)
 		fill_notes(browser);
+	if (kind == PAGE_NAMES)
+		fill_names(browser);
 	if (kind == PAGE_EVENTS)
 		fill_events(browser);
 	if (kind == PAGE_SORTS)
@@ -217,7 +237,7 @@ static enum style row_style(const struct sheet_row *row)
 
 static bool only_scrolls(const struct page *page)
 {
-	return page->kind == PAGE_HELP || page->kind == PAGE_NOTES;
+	return page->kind == PAGE_HELP || page->kind == PAGE_NOTES || page->kind == PAGE_NAMES;
 }
 
 void page_draw(struct browser *browser)

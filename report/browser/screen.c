@@ -1,8 +1,11 @@
 #include "report/browser/screen.h"
 
 #include "base/text.h"
+#include "report/browser/tenancy.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <wchar.h>
 
 #define NCURSES_WIDECHAR 1
@@ -12,6 +15,7 @@
 // Not stdin, which may be the trace.
 #define KEYBOARD "/dev/tty"
 #define ESCAPE_WAIT_MS 50
+#define AWAY_WAIT_MS 100
 #define REPLACEMENT_CHARACTER 0xfffd
 #define DEFAULT_COLOR (-1)
 
@@ -39,6 +43,25 @@ static const struct {
 	[STYLE_MATCH] = {COLOR_WHITE, COLOR_MAGENTA, A_BOLD, A_BOLD | A_UNDERLINE},
 };
 
+static bool is_utf8;
+
+// By its name alone: a container often lacks the locale that its terminal is in.
+static bool locale_is_utf8(void)
+{
+	static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+	for (size_t i = 0; i < ARRAY_LEN(variables); i++) {
+		const char *name = getenv(variables[i]);
+		if (name && *name)
+			return strcasestr(name, "UTF-8") || strcasestr(name, "UTF8");
+	}
+	return false;
+}
+
+bool screen_is_utf8(void)
+{
+	return is_utf8;
+}
+
 bool screen_is_possible(void)
 {
 	FILE *file = isatty(STDOUT_FILENO) ? fopen(KEYBOARD, "re") : NULL;
@@ -61,10 +84,13 @@ struct error *display_open(bool color, struct display **ret)
 	AUTO(display) *display = NEW(struct display);
 	if (!(display->keyboard = fopen(KEYBOARD, "re")))
 		return error_os(errno, "cannot read keys from " KEYBOARD);
+	tenancy_prepare();
 	if (!(display->terminal = newterm(NULL, stdout, display->keyboard)))
 		return error_hint(error_new("cannot draw on this terminal"), "use --stdio");
 	cbreak();
 	noecho();
+	tenancy_begin();
+	is_utf8 = locale_is_utf8();
 	keypad(stdscr, true);
 	set_escdelay(ESCAPE_WAIT_MS);
 	curs_set(0);
@@ -80,11 +106,14 @@ struct error *display_open(bool color, struct display **ret)
 void display_free(struct display *display)
 {
 	if (display->terminal) {
-		endwin();
+		if (tenancy_holds())
+			endwin();
 		delscreen(display->terminal);
 	}
-	if (display->keyboard)
+	if (display->keyboard) {
+		tenancy_end();
 		fclose(display->keyboard);
+	}
 	free(display);
 }
 
@@ -119,7 +148,10 @@ void screen_put(size_t y, size_t x, size_t width, enum style style, const char *
 		size_t taken = (size_t)wcwidth(shown);
 		if (taken > width)
 			break;
-		addnwstr(&shown, 1);
+		if (is_utf8 || shown < 0x80)
+			addnwstr(&shown, 1);
+		else if (taken)
+			addnstr("??", (int)taken);
 		width -= taken;
 	}
 	while (width--)
@@ -128,7 +160,19 @@ void screen_put(size_t y, size_t x, size_t width, enum style style, const char *
 
 void screen_show(void)
 {
-	refresh();
+	sigset_t stops, before;
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &stops, &before);
+	enum tenure tenure = tenancy_claim();
+	if (tenure == TENURE_REGAINED) {
+		clearok(curscr, true);
+		// A resize meanwhile was told only to the job in the foreground.
+		raise(SIGWINCH);
+	}
+	if (tenure != TENURE_AWAY)
+		refresh();
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 int screen_key(int wait_ms)
@@ -143,8 +187,12 @@ int screen_key(int wait_ms)
 		{KEY_ENTER, PRESS_ENTER}, {KEY_RESIZE, PRESS_RESIZE},
 	};
 	timeout(wait_ms);
-	wint_t code;
-	int kind = get_wch(&code);
+	wint_t code = 0;
+	int kind = ERR;
+	if (tenancy_holds())
+		kind = get_wch(&code);
+	else
+		poll(NULL, 0, AWAY_WAIT_MS);
 	if (kind == ERR)
 		return isatty(STDOUT_FILENO) ? PRESS_NOTHING : PRESS_HANGUP;
 	if (kind == OK && code == ('L' & 0x1f))

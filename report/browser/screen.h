@@ -41,7 +41,7 @@ enum press {
 // Whether stdout is a terminal that can be drawn on, and keys can be read.
 bool screen_is_possible(void);
 
-// There is one at a time. SIGINT and SIGTERM restore the terminal too.
+// There is one at a time. A signal that ends or stops the process restores the terminal too.
 struct display;
 MUST_USE struct error *display_open(bool color, struct display **ret);
 void display_free(struct display *display);
@@ -49,10 +49,12 @@ DEFINE_AUTO(display)
 
 size_t screen_width(void);
 size_t screen_height(void);
+// If not, screen_put() shows a question mark for what is not ASCII.
+bool screen_is_utf8(void);
 void screen_erase(void);
 // Fills `width` cells, as far as the screen goes, with printable text and then blanks.
 void screen_put(size_t y, size_t x, size_t width, enum style style, const char *text);
 void screen_show(void);
 
-// Waits for ever if `wait_ms` is negative.
+// PRESS_NOTHING once the time is up, or after a signal.
 int screen_key(int wait_ms);

@@ -38,6 +38,7 @@ struct row_list {
 	uint64_t selected; // 0 until the user chooses, so that a live list shows its top.
 	struct identities open;
 	size_t key_widths[SORT_KEYS];
+	bool key_varies[SORT_KEYS]; // Among the rows of the histogram.
 	size_t row_count;
 	uint64_t period; // The rows' own.
 };
@@ -65,6 +66,7 @@ enum page_kind {
 	PAGE_NONE,
 	PAGE_HELP,
 	PAGE_NOTES,
+	PAGE_NAMES,
 	PAGE_EVENTS,
 	PAGE_SORTS,
 	PAGE_CODE,
@@ -103,6 +105,7 @@ struct browser {
 	enum prompt prompt;
 	struct buffer typed, search, code_search;
 	struct buffer message; // Printable; shown until the next key.
+	struct buffer names;   // The lines of PAGE_NAMES, printable.
 };
 
 PRINTF_LIKE(2) void browser_say(struct browser *browser, const char *format, ...);
@@ -113,6 +116,8 @@ bool browser_need_stacks(struct browser *browser, struct report_options options)
 void browser_sort(struct browser *browser, const char *keys);
 void browser_show_event(struct browser *browser, uint32_t event);
 void browser_annotate(struct browser *browser, uint32_t place);
+// Shows a row's keys in full, or else a function's name and file.
+void browser_show_names(struct browser *browser, const struct row *row, uint32_t place);
 void browser_zoom_file(struct browser *browser, uint32_t place);
 void browser_zoom_thread(struct browser *browser, const struct row *row);
 // False if there was no zoom.
@@ -138,6 +143,8 @@ static inline enum style share_style(double percent)
 // Each draws into browser->area. The two views say whether a key was their own.
 void rows_build(struct browser *browser);
 void rows_draw(struct browser *browser);
+// Sets the widths of the keys' columns from the entries.
+void rows_measure(struct browser *browser);
 bool rows_key(struct browser *browser, int key);
 void rows_free(struct row_list *listing);
 // What Enter unfolds, such as "callers".
@@ -148,6 +155,8 @@ bool icicle_key(struct browser *browser, int key);
 // Frees what belongs to a scene, and keeps the selection.
 void icicle_forget(struct icicle *icicle);
 
+// Adds printable text after `lead`, broken to fit the screen.
+void add_wrapped(struct sheet *sheet, const char *lead, const char *text);
 void page_open(struct browser *browser, enum page_kind kind);
 // Takes the sheet.
 void page_open_code(struct browser *browser, struct sheet sheet);

@@ -164,18 +164,49 @@ Test(browser, reads_perf_data_that_is_gone_by_then)
 	await("\\|main");
 }
 
-Test(browser, ctrl_c_restores_the_terminal)
+Test(browser, gives_the_function_the_room_and_shows_whole_names)
 {
-	open_usual();
-	press("C-c");
-	await_clean_exit(1);
+	make_trace(
+		"prec.data",
+		SAMPLES({"main|a_function_with_a_name_of_36_letters", 2, .comm = "a-long-command"},
+			{"main|/lib/libc.so!" WIDE "end", .comm = "a-long-command"}));
+	terminal_run("$PREC report");
+	assert_lacks(await("^>.* app +\\[.\\] a_function_with_a_name_of_36_letters$"), "Command");
+	press("Down v");
+	await("Command: a-long-command\n.*libc.so\n - Symbol: \\[.\\] (名前)+\n +(名前)+end$");
+	press("q f End v");
+	await("Symbol: a_function.*\n.*/made/app");
+	terminal_resize(160, 24);
+	press("q f");
+	await("a-long-command +app");
 }
 
-Test(browser, sigterm_restores_the_terminal)
+Test(browser, wraps_a_long_message)
 {
 	open_usual();
-	shell_ok("kill %d", terminal_prec());
-	await_clean_exit(1);
+	terminal_resize(50, 24);
+	press("S trace Enter");
+	await("^the trace has no tracepoint.*\n.*sched:sched_switch$");
+}
+
+Test(browser, keeps_to_ascii_in_another_locale)
+{
+	make_trace("prec.data", SAMPLES({"名前é", 3}, {"plain"}));
+	terminal_run("LC_ALL=de_DE.ISO-8859-1 $PREC report");
+	await("75.00% ########   \\+ app .*\\[.\\] \\?{5}\n");
+}
+
+Test(browser, pages_through_flames)
+{
+	make_trace("prec.data", SAMPLES({"a|b|c|d|e|f|g|h|i|j|k|l|m|n|o|p|q|r|s|t|u|v|w|x|y|z"}));
+	terminal_run("$PREC report");
+	await("1 sample");
+	press("f NPage");
+	await("^>v$");
+	press("End");
+	await("^>z$");
+	press("PPage");
+	await("^>d$");
 }
 
 Test(browser, prints_text_where_it_cannot_or_should_not_draw)

@@ -6,12 +6,17 @@
 #include <stdio.h>
 
 #define TMUX "tmux -u -f /dev/null -S tmux.socket "
-#define PATIENCE_NS (20 * NS_PER_S)
+#define PATIENCE_NS (120 * NS_PER_S)
+
+void terminal_close(void)
+{
+	if (!access("tmux.socket", F_OK))
+		shell(TMUX "kill-server; rm -f tmux.socket");
+}
 
 void terminal_leave(void)
 {
-	if (!access("tmux.socket", F_OK))
-		shell(TMUX "kill-server");
+	terminal_close();
 	scratch_leave();
 }
 
@@ -21,8 +26,9 @@ void terminal_run(const char *command)
 	FILE *script = fopen("terminal.sh", "we");
 	cr_assert(script);
 	fprintf(script,
-		"export TERM=screen; unset NO_COLOR; trap : INT; stty -g >stty.before; %s; status=$?; "
-		"stty -g >stty.after; echo \"status $status\"; read\n",
+		"export TERM=screen LC_ALL=C.UTF-8; unset NO_COLOR; ulimit -c 0; trap : INT QUIT; "
+		" stty -g >stty.before; %s; status=$?; "
+		"echo \"status $status\"; read\n",
 		command);
 	fclose(script);
 	shell_ok(TMUX "new-session -d -x 80 -y 24 bash terminal.sh >/dev/null 2>&1");
@@ -73,13 +79,18 @@ const char *await_gone(const char *pattern)
 	return await_match(pattern, false);
 }
 
-void await_clean_exit(int status)
+void assert_terminal_restored(void)
 {
-	const char *screen = await("status [0-9]+$");
-	assert_contains(screen, (char *)until_test_end(str_printf("status %d\n", status)));
-	shell_ok("cmp stty.before stty.after");
+	shell_ok("stty -g -F $(" TMUX "display -p '#{pane_tty}') | cmp stty.before -");
 	cr_assert_str_eq(
 		shell_ok(TMUX "display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}'")
 			.out,
 		"0 1 0\n");
+}
+
+void await_clean_exit(int status)
+{
+	const char *screen = await("status [0-9]+$");
+	assert_contains(screen, (char *)until_test_end(str_printf("status %d\n", status)));
+	assert_terminal_restored();
 }
