@@ -63,6 +63,34 @@ Test(flame, picks_a_time_a_thread_an_event_and_a_theme)
 	assert_read(page, 5, "Dark");
 }
 
+Test(flame, a_wait_lies_in_all_the_time_that_it_took)
+{
+	make_trace("prec.data",
+		   EVENTS(EVENT("wall", .leader = -1, .flags = EVENT_NANOSECONDS | EVENT_STACKS)),
+		   SAMPLES({"work", .period = 1000000},
+			   {"read|off-cpu!0x0", .period = 900000000, .ms = 900},
+			   {"work", .period = 1000000, .ms = 999}));
+	json_object *page = browse(
+		"",
+		"'drag 0.2005 0.4995' 'hover 0.5 2' 'drag 0 1' 'read summary' "
+		"'evaluate timeline.bars.filter(bar => bar.some(Boolean)).length / timeline.bars.length'");
+	assert_read(page, 0, "read app · user Total 100.00% 300 ms");
+	assert_read(page, 1, "3 samples · 902 ms");
+	assert_near(json_number(page, "/2"), 0.95, 0.03);
+}
+
+Test(flame, a_narrow_frame_keeps_the_end_of_its_name)
+{
+	make_trace("prec.data",
+		   SAMPLES({"rest", 70},
+			   {"a_long_namespace::Table<int, std::less<int> >::find(int) const", 12},
+			   {"a_long_namespace::(anonymous namespace)::operator< <char>", 10},
+			   {"<a_long_crate::Map<I> as core::Iterator>::fold", 8}));
+	json_object *page =
+		browse("", "'evaluate graph.rows[2].map(box => box.frame.label).join()'");
+	cr_assert_str_eq(json_text(page, "/0"), "rest,Table::find const,operator<,fold");
+}
+
 Test(flame, a_real_recording_shows_files_and_lines)
 {
 	shell_ok("$PREC -q -- $WORKLOADS/shares 200");

@@ -30,7 +30,7 @@ class Numbers {
 }
 
 const kindNamed = name => data.kinds.find(kind => kind.name === name);
-const THREAD = kindNamed("thread"), INLINED = kindNamed("inlined");
+const THREAD = kindNamed("thread"), INLINED = kindNamed("inlined"), OFF_CPU = kindNamed("off-CPU");
 const ALL = {name: "all", file: "", kind: THREAD};
 
 const functions = new Numbers(data.functions).records(from => ({
@@ -96,6 +96,18 @@ class Tree {
 		}
 	}
 
+	// A wait is stamped at its end. One that is longer than a slice also lies in those before it.
+	isLongWait(at) {
+		const {cells} = this;
+		return cells.period[at] > data.sliceNs && this.func(cells.node[at]).kind === OFF_CPU;
+	}
+
+	// The part of such a cell, of the slice `slice`, that lies from the slice `first` up to `end`.
+	waitWithin(at, slice, first, end) {
+		const until = (slice + 1) * data.sliceNs, since = until - this.cells.period[at];
+		return Math.max(0, Math.min(until, end * data.sliceNs) - Math.max(since, first * data.sliceNs));
+	}
+
 	func(node) {
 		return sites[this.site[node]].func;
 	}
@@ -114,10 +126,15 @@ class Tree {
 		const shown = this.shownThreads = Uint8Array.from(this.threads, wanted);
 		selfPeriod.fill(0);
 		selfSamples.fill(0);
-		for (let at = cells.starts[first]; at < cells.starts[end]; at++) {
-			if (shown[cells.thread[at]]) {
-				selfPeriod[cells.node[at]] += cells.period[at];
-				selfSamples[cells.node[at]] += cells.samples[at];
+		for (let slice = first; slice < cells.slices; slice++) {
+			for (let at = cells.starts[slice]; at < cells.starts[slice + 1]; at++) {
+				// What came before the timeline's start counts with its first slice.
+				const part = range && this.isLongWait(at) ? this.waitWithin(at, slice, first || -Infinity, end)
+					: slice < end ? cells.period[at] : 0;
+				if (shown[cells.thread[at]] && (slice < end || part)) {
+					selfPeriod[cells.node[at]] += part;
+					selfSamples[cells.node[at]] += cells.samples[at];
+				}
 			}
 		}
 		period.set(selfPeriod);

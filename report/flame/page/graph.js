@@ -1,6 +1,6 @@
 // Colours, and the flame graph on a canvas that is only as large as the window.
 
-const ROW_HEIGHT = 19, NARROWEST = 0.6, FONT = "12px system-ui, sans-serif";
+const ROW_HEIGHT = 19, NARROWEST = 0.6, MOST_SCOPES = 8, FONT = "12px system-ui, sans-serif";
 
 const theme = {
 	read() {
@@ -35,6 +35,31 @@ function freshContext(canvas) {
 	context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
 	context.textBaseline = "middle";
 	return context;
+}
+
+// A qualified name says the most at its end. These are ever shorter ways to write it: without what
+// is in brackets, and then without its scopes, one by one.
+function shortNames(name) {
+	if (!name.includes("::"))
+		return [name];
+	const operator = /\boperator\b(\(\)| \w+|[^(\s]*)/y;
+	let bare = "";
+	for (let at = 0, depth = 0; at < name.length; at++) {
+		operator.lastIndex = at;
+		const last = !depth && operator.exec(name);
+		if (last) {
+			bare += last[0];
+			break;
+		}
+		if ("<(".includes(name[at]))
+			depth++;
+		else if (depth && ">)".includes(name[at]) && name[at - 1] !== "-")
+			depth--;
+		else if (!depth)
+			bare += name[at];
+	}
+	const scopes = bare.split("::").filter(Boolean).slice(-MOST_SCOPES);
+	return [name, ...scopes.map((_, first) => scopes.slice(first).join("::"))];
 }
 
 class Graph {
@@ -111,11 +136,17 @@ class Graph {
 		}
 	}
 
-	// The name, cut to fit.
+	// The name, shortened and then cut to fit.
 	label(context, frame, room) {
 		if (frame.labelRoom === room)
 			return frame.label;
-		let text = frame.func.name.slice(0, room), width = context.measureText(text).width;
+		let text, width;
+		for (const name of frame.func.shortNames ??= shortNames(frame.func.name)) {
+			text = name.slice(0, room);
+			width = context.measureText(text).width;
+			if (width <= room)
+				break;
+		}
 		for (let length = text.length; width > room && length; width = context.measureText(text).width) {
 			length = Math.min(length - 1, Math.floor(length * room / width));
 			text = text.slice(0, length) + "…";
