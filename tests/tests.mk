@@ -35,9 +35,21 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(BU
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(WERROR_FLAG) -O2 -g -pthread -o $@ $<
 
+# The programs that read our exports. Their tests skip where npm could not fetch them.
+SPEEDSCOPE := build/npm/speedscope@1.25.0
+PROFILER_CLI := build/npm/@firefox-devtools/profiler-cli@0.10.0
+
+build/npm/%/package.json: | deps
+	@mkdir -p $(@D) && cd $(@D) && archive=$$(npm pack --silent '$*') && \
+		tar -xzf "$$archive" --strip-components=1 --no-same-owner && rm "$$archive" || \
+		echo 'npm did not fetch $*, so its test will skip.' >&2
+
+test test-asan: | $(if $(filter deps,$(MAKECMDGOALS)),$(addsuffix /package.json,$(SPEEDSCOPE) $(PROFILER_CLI)))
+
 # FILTER picks tests by Criterion's pattern, as in `make test FILTER='record/*'`.
 test: $(PROGRAM) $(BUILD)/tests/suite $(WORKLOADS)
 	PREC='$(abspath $(PROGRAM))' WORKLOADS='$(abspath $(BUILD)/workloads)' SOURCE='$(CURDIR)' \
+		SPEEDSCOPE='$(abspath $(SPEEDSCOPE))' PROFILER_CLI='$(abspath $(PROFILER_CLI))' \
 		$(BUILD)/tests/suite $(if $(FILTER),--filter '$(FILTER)') $(TEST_FLAGS)
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all

@@ -140,11 +140,17 @@ Test(export, pprof_has_every_event_labels_and_losses)
 	cr_assert_eq(shell("$PREC export --format pprof -o /dev/full").status, 1);
 }
 
+static void need_npm_package(const char *variable)
+{
+	if (shell("test -e \"$%s\"/package.json", variable).status)
+		cr_skip_test("%s is missing: `make deps test` fetches it with npm",
+			     getenv(variable) ?: variable);
+}
+
 Test(export, speedscope_itself_loads_it)
 {
 	need_program("chromium");
-	if (!getenv("SPEEDSCOPE"))
-		cr_skip_test("SPEEDSCOPE does not name the folder of the npm package speedscope");
+	need_npm_package("SPEEDSCOPE");
 	make_threads();
 	const char *page =
 		shell_ok(
@@ -162,14 +168,19 @@ Test(export, speedscope_itself_loads_it)
 
 Test(export, the_firefox_profiler_itself_loads_it)
 {
-	if (!getenv("PROFILER_CLI"))
-		cr_skip_test(
-			"PROFILER_CLI does not name the program of @firefox-devtools/profiler-cli");
+	need_npm_package("PROFILER_CLI");
+	if (shell("node -e 'process.exit(+(parseInt(process.versions.node) < 20))'").status)
+		cr_skip_test("needs Node.js 20");
 	make_threads();
+	// Its own `load` gives the daemon only half a second to start.
 	const char *tree =
-		shell_ok("$PREC export --format firefox -o p.json && "
-			 "$PROFILER_CLI load p.json && $PROFILER_CLI thread select t-0 && "
-			 "$PROFILER_CLI thread samples-top-down; $PROFILER_CLI stop")
+		shell_ok(
+			"$PREC export --format firefox -o p.json; "
+			"export PROFILER_CLI_SESSION_DIR=$PWD PROFILER_CLI_NO_SYMBOLICATE=1; "
+			"cli() { node \"$PROFILER_CLI\"/dist/profiler-cli.js \"$@\" --session s; }; "
+			"cli --daemon $PWD/p.json & "
+			"until grep -qsE 'loaded successfully|ERROR' s.log; do kill -0 $! || exit; sleep 0.1; done; "
+			"cli thread select t-0 && cli thread samples-top-down")
 			.out;
 	assert_contains(tree, "app!main [total: 100.0%, self: 12.5%]");
 	assert_contains(tree, "app!read [total: 62.5%, self: 62.5%]");
