@@ -11,13 +11,14 @@ struct diff_call {
 	const char *paths[SIDES];
 	size_t path_count;
 	struct diff_style style;
-	bool json, checks, measure_given;
+	bool json, children, checks, measure_given;
 	double most_percent;
 	enum diff_measure measure;
 };
 
 enum {
 	OPTION_JSON = 0x100,
+	OPTION_CHILDREN,
 	OPTION_LIMIT,
 	OPTION_SIGNIFICANT,
 	OPTION_FAIL_ABOVE,
@@ -26,6 +27,8 @@ enum {
 
 static const struct argp_option options[] = {
 	{.doc = "Output:", .group = 1},
+	{"children", OPTION_CHILDREN, 0, 0, "Compare each function's total with all that it calls",
+	 0},
 	{"significant", OPTION_SIGNIFICANT, 0, 0,
 	 "Show only shares that changed by more than noise", 0},
 	{"percent-limit", OPTION_LIMIT, "PERCENT", 0,
@@ -59,6 +62,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case OPTION_JSON:
 		call->json = true;
+		return 0;
+	case OPTION_CHILDREN:
+		call->children = true;
 		return 0;
 	case OPTION_SIGNIFICANT:
 		call->style.significant_only = true;
@@ -102,7 +108,9 @@ static const struct argp argp = {
 
 static struct error *load(struct diff_call *call, enum side side, struct profile **ret)
 {
-	struct error *error = input_load_path(&call->input, call->paths[side], DIFF_NEEDS, ret);
+	struct error *error =
+		input_load_path(&call->input, call->paths[side],
+				call->children ? DIFF_CHILDREN_NEEDS : DIFF_NEEDS, ret);
 	if (error && error->errnum == ENOENT && call->path_count < SIDES)
 		return error_hint(error, "record twice, or name both as in: prec diff OLD NEW");
 	return error;
@@ -116,9 +124,13 @@ static struct error *run(struct diff_call *call)
 	TRY(load(call, SIDE_NEW, &new));
 	say_notes_of_one(old, &input_notices);
 	say_notes_of_one(new, &input_notices);
+	if (call->children &&
+	    !(profile_has_flag(old, EVENT_STACKS) && profile_has_flag(new, EVENT_STACKS)))
+		return error_hint(error_new("--children needs stacks in both traces"),
+				  "record with -g");
 	AUTO(matching) *matching = NULL;
 	TRY(matching_new(old, new, &input_notices, &matching));
-	AUTO(diff) *diff = diff_new(matching);
+	AUTO(diff) *diff = diff_new(matching, call->children);
 	(call->json ? diff_print_json : diff_print_text)(diff, &call->style, stdout);
 	fflush(stdout);
 	return call->checks ? diff_check(diff, call->measure, call->most_percent, &input_notices)

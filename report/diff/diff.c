@@ -5,26 +5,47 @@
 
 #include <math.h>
 
-static void add_side(const struct matching *matching, struct event_pair pair, enum side side,
-		     const double *squares, struct diff_table *table, uint32_t *function_rows)
+// Fills one side of a table.
+struct filler {
+	const struct matching *matching;
+	enum side side;
+	struct diff_table *table;
+	uint32_t *function_rows;
+};
+
+static void add_to_row(const struct filler *filler, uint32_t frame, const struct tally *tally,
+		       double squares)
 {
-	const struct profile *profile = matching->profiles[side];
-	const struct profile_event *event = matched_event(matching, pair, side);
-	table->events[side] = event;
-	vec_for(tally, &event->tallies) {
-		uint32_t function =
-			matching->place_functions[side][frame_outer_place(profile, tally->frame)];
-		if (function_rows[function] == NO_ID) {
-			function_rows[function] = (uint32_t)table->rows.len;
-			vec_push(&table->rows,
-				 (struct diff_row){.function =
-							   &matching->functions.items[function]});
-		}
-		struct diff_row *row = &table->rows.items[function_rows[function]];
-		weight_add(&row->sums[side].weight, tally->weight);
-		row->sums[side].squares += *squares++;
-		row->percents[side] =
-			percent_of(row->sums[side].weight.period, event->unfiltered.period);
+	const struct matching *matching = filler->matching;
+	struct diff_table *table = filler->table;
+	enum side side = filler->side;
+	uint32_t place = frame_outer_place(matching->profiles[side], frame);
+	uint32_t function = matching->place_functions[side][place];
+	if (!matching->profiles[side]->places.items[place].passes)
+		return;
+	if (filler->function_rows[function] == NO_ID) {
+		filler->function_rows[function] = (uint32_t)table->rows.len;
+		vec_push(&table->rows,
+			 (struct diff_row){.function = &matching->functions.items[function]});
+	}
+	struct diff_row *row = &table->rows.items[filler->function_rows[function]];
+	if (TAKE_AS(row->last_tally, tally) == tally)
+		return;
+	weight_add(&row->sums[side].weight, tally->weight);
+	row->sums[side].squares += squares;
+	row->percents[side] =
+		percent_of(row->sums[side].weight.period, table->events[side]->unfiltered.period);
+}
+
+static void add_side(const struct filler *filler, const double *squares, bool children)
+{
+	const struct profile_node *nodes = filler->matching->profiles[filler->side]->nodes.items;
+	vec_for(tally, &filler->table->events[filler->side]->tallies) {
+		add_to_row(filler, tally->frame, tally, *squares);
+		for (uint32_t id = tally->callers; children && id >= STACK_ENDS;
+		     id = nodes[id].parent)
+			add_to_row(filler, nodes[id].frame, tally, *squares);
+		filler->table->squares[filler->side] += *squares++;
 	}
 }
 
@@ -50,12 +71,9 @@ static double grain_of(struct diff_sum sum)
 static void judge_rows(struct diff_table *table)
 {
 	double grains[SIDES];
-	for (enum side side = SIDE_OLD; side < SIDES; side++) {
-		struct diff_sum all = {.weight = table->events[side]->total};
-		vec_for(row, &table->rows)
-			all.squares += row->sums[side].squares;
-		grains[side] = grain_of(all);
-	}
+	for (enum side side = SIDE_OLD; side < SIDES; side++)
+		grains[side] = grain_of(
+			(struct diff_sum){table->events[side]->total, table->squares[side]});
 	// Filters may leave a side no samples to tell its grain by.
 	for (enum side side = SIDE_OLD; side < SIDES; side++) {
 		struct weight unfiltered = table->events[side]->unfiltered;
@@ -88,7 +106,7 @@ static int compare_rows(const void *left, const void *right)
 		       ?: COMPARE(a->function, b->function);
 }
 
-struct diff *diff_new(const struct matching *matching)
+struct diff *diff_new(const struct matching *matching, bool children)
 {
 	struct diff *diff = NEW(struct diff);
 	diff->matching = matching;
@@ -98,9 +116,11 @@ struct diff *diff_new(const struct matching *matching)
 	memset(function_rows, 0xff, matching->functions.len * sizeof(uint32_t)); // NO_ID.
 	vec_for(pair, &matching->events) {
 		struct diff_table table = {};
-		for (enum side side = SIDE_OLD; side < SIDES; side++)
-			add_side(matching, *pair, side, squares[side][pair->ids[side]], &table,
-				 function_rows);
+		for (enum side side = SIDE_OLD; side < SIDES; side++) {
+			table.events[side] = matched_event(matching, *pair, side);
+			add_side(&(struct filler){matching, side, &table, function_rows},
+				 squares[side][pair->ids[side]], children);
+		}
 		vec_for(row, &table.rows)
 			function_rows[row->function - matching->functions.items] = NO_ID;
 		judge_rows(&table);

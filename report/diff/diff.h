@@ -6,6 +6,7 @@
 
 // What the profiles must be loaded with: the noise depends on each sample's period.
 #define DIFF_NEEDS NEED_SAMPLES
+#define DIFF_CHILDREN_NEEDS (DIFF_NEEDS | NEED_STACKS | NEED_MATCHING_CALLERS)
 
 struct diff_sum {
 	struct weight weight;
@@ -17,10 +18,12 @@ struct diff_row {
 	struct diff_sum sums[SIDES];
 	double percents[SIDES];
 	bool significant, cost_significant; // The first is about the share.
+	const struct tally *last_tally;	    // So that a recursive function counts once.
 };
 
 struct diff_table {
 	const struct profile_event *events[SIDES];
+	double squares[SIDES];	   // Of the periods of all samples.
 	VEC(struct diff_row) rows; // Significant ones first, then by how far the share moved.
 };
 
@@ -30,7 +33,8 @@ struct diff {
 	VEC(struct diff_table) tables;
 };
 
-struct diff *diff_new(const struct matching *matching);
+// With `children`, a function's row also holds the samples of all that it calls.
+struct diff *diff_new(const struct matching *matching, bool children);
 void diff_free(struct diff *diff);
 DEFINE_AUTO(diff)
 

@@ -49,6 +49,16 @@ Test(diff, shows_shares_costs_and_what_exceeds_noise)
 	assert_contains(text, " gone app [.] rare\n");
 }
 
+Test(diff, children_count_in_each_caller_once)
+{
+	make_trace(OLD, SAMPLES({"main|parse|parse|copy", 200}, {"main|draw|copy", 800}));
+	make_trace(NEW_TRACE, SAMPLES({"main|parse|parse|copy", 900}, {"main|draw|copy", 100}));
+	cr_assert_str_eq(changes(""), "copy:1000>1000");
+	cr_assert_str_eq(changes("--children -S main,parse"), "parse:200>900* main:1000>1000");
+	make_trace(OLD, EVENTS(EVENT("cpu-clock", .leader = -1)), SAMPLES({"copy"}));
+	assert_contains(shell("$PREC diff --children").err, "needs stacks in both");
+}
+
 Test(diff, matches_functions_across_rebuilds)
 {
 	make_trace(OLD,
