@@ -11,16 +11,23 @@
 
 static _Atomic bool status_shown;
 
+static size_t width_of(int fd)
+{
+	struct winsize size;
+	return ioctl(fd, TIOCGWINSZ, &size) || !size.ws_col ? SIZE_MAX : size.ws_col;
+}
+
 void cli_status(const char *format, ...)
 {
 	if (!cli_is_fancy(STDERR_FILENO))
 		return;
-	// Short enough not to wrap, which would leave lines behind.
 	char line[80];
 	va_list arguments;
 	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
+	// A line that wraps would leave lines behind.
+	line[MIN(width_of(STDERR_FILENO), sizeof(line)) - 1] = '\0';
 	if (*line || status_shown)
 		fprintf(stderr, ERASE_LINE "%s", line);
 	status_shown = *line;
@@ -77,8 +84,7 @@ bool cli_is_fancy(int fd)
 
 size_t cli_terminal_width(void)
 {
-	struct winsize size;
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_col ? SIZE_MAX : size.ws_col;
+	return width_of(STDOUT_FILENO);
 }
 
 int cli_finish_output(void)
