@@ -71,14 +71,16 @@ fuzz:
 	$(MAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz \
 		CFLAGS='$(SANITIZE) -fsanitize=address,undefined,fuzzer-no-link'
 
-# With ASan's usual quarantine, page faults on fresh memory take much of the time.
+# With ASan's usual quarantine, page faults on fresh memory take much of the time. So does the
+# bookkeeping of the entropic schedule, where an input reaches much code.
 run-fuzzers: export ASAN_OPTIONS ?= quarantine_size_mb=16:malloc_context_size=8:allocator_release_to_os_interval_ms=-1
 run-fuzzers: export DEBUGINFOD_URLS :=
 run-fuzzers: $(filter %$(FUZZER),$(FUZZERS))
 	@[ -n '$^' ] || { echo "No such fuzzer. Choose from: $(notdir $(FUZZERS))" >&2; exit 1; }
 	for fuzzer in $^; do \
 		source=tests/fuzz/$${fuzzer##*/}; mkdir -p $$fuzzer.corpus; \
-		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+		$$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -entropic=0 \
+			-verbosity=0 -print_funcs=0 -print_final_stats=1 \
 			-artifact_prefix=$$fuzzer- $$([ ! -f $$source.dict ] || echo -dict=$$source.dict) \
 			$$fuzzer.corpus $$([ ! -d $$source.seeds ] || echo $$source.seeds) || exit; \
 	done
