@@ -15,7 +15,7 @@ COMPLETIONS = prec.bash:bash-completion/completions/prec prec.fish:fish/vendor_c
 # The manuals are made from --help, so the two cannot disagree.
 $(BUILD)/man/prec%1: $(PROGRAM) docs/man.awk
 	@mkdir -p $(@D)
-	ARGP_HELP_FMT=rmargin=10000,no-dup-args-note $(abspath $(PROGRAM)) $(subst -,,$(*:.=)) --help | \
+	ARGP_HELP_FMT=rmargin=10000,opt-doc-col=64,no-dup-args-note $(abspath $(PROGRAM)) $(subst -,,$(*:.=)) --help | \
 		awk -v page=prec$(*:.=) -v version=$(VERSION) -f docs/man.awk cmd/commands.h - > $@
 
 define INSTALL_FILES

@@ -39,7 +39,7 @@ current == "EXAMPLES" && /^  / { print roff(substr($0, 3)); next }
 
 # An option or a command, then its description.
 /^  +[-a-z]/ {
-	section(page == "prec" ? "COMMANDS" : "OPTIONS")
+	section(page == "prec" ? "COMMANDS" : current == "NOTES" ? "NOTES" : "OPTIONS")
 	sub(/^ +/, "")
 	gap = match($0, /  +/) ? RSTART : length($0) + 1
 	print ".TP\n\\fB" roff(substr($0, 1, gap - 1)) "\\fR\n" roff(substr($0, gap + (RLENGTH > 0 ? RLENGTH : 0)))

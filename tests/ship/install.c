@@ -49,6 +49,12 @@ Test(ship, manuals_have_every_option_and_no_faults)
 			shell_ok("MANWIDTH=200 man --warnings -M usr/share/man prec-%s | tee page",
 				 commands[i]);
 		cr_assert_str_empty(page.err, "%s", page.err);
+		// No section comes twice, and no description is set as a part of its option.
+		cr_assert_str_empty(
+			shell_ok("cd usr/share/man/man1; grep '^.SH' prec-%1$s.1 | sort | uniq -d; "
+				 "sed -n '/^.fB/{s/, //g; / /p}' prec-%1$s.1",
+				 commands[i])
+				.out);
 		shell_ok(
 			"$PREC %s --help | grep -oE -- '--[a-z-]+' | while read -r option; do grep -qF -- $option page || exit; done",
 			commands[i]);
