@@ -54,8 +54,13 @@ static void add_record(struct builder *builder, uint8_t kind, const struct buffe
 
 static void add_start(struct builder *builder, bool ring)
 {
-	const struct trace_event event = {.name = "e", .requested = "e", .leader = -1};
-	const struct trace_event events[] = {event, event};
+	const struct trace_event events[] = {
+		{.name = "e",
+		 .requested = "e",
+		 .leader = -1,
+		 .flags = EVENT_NANOSECONDS | EVENT_STACKS},
+		{.name = "f", .requested = "f", .leader = -1, .flags = EVENT_BRANCHES | EVENT_TEXT},
+	};
 	AUTO_BUFFER content = {};
 	info_encode(&(struct trace_info){"", "", "", "", "", "", "", .events = events,
 					 .event_count = 2},

@@ -6,6 +6,8 @@
 #include "report/views/report.h"
 #include "report/views/script.h"
 
+#include <sys/mman.h>
+
 static void show_report(const struct profile *profile, struct report_options *options, bool json,
 			FILE *out)
 {
@@ -58,9 +60,8 @@ static bool show_view(int fd, unsigned choice)
 				&profile)))
 		return false;
 
-	AUTO_FREE char *text = NULL;
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	// pprof writes to the descriptor.
+	FILE *out = mem_check(fdopen(memfd_create("view", 0), "w+"));
 	if (format)
 		error_free(format->write(profile, out, NULL));
 	else if (view == VIEW_SCRIPT)
@@ -71,9 +72,14 @@ static bool show_view(int fd, unsigned choice)
 		show_flame(profile, view == VIEW_SVG ? FLAME_SVG : FLAME_PAGE, out);
 	else
 		show_report(profile, &report, view == VIEW_JSON, out);
-	fclose(out);
 	// No name may reach a terminal as a command.
-	if (!(format && format->binary) && memchr(text, '\033', length))
-		abort();
+	rewind(out);
+	char text[4096];
+	for (size_t length;
+	     !(format && format->binary) && (length = fread(text, 1, sizeof(text), out));) {
+		if (memchr(text, '\033', length))
+			abort();
+	}
+	fclose(out);
 	return true;
 }
