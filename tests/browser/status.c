@@ -8,6 +8,7 @@ TERMINAL_SUITE(status_line);
 Test(status_line, shows_a_recording_and_ends_with_the_next_command)
 {
 	terminal_run(ATTACH);
+	terminal_resize(120, 24);
 	await("^recording: [0-9.]+ m?s, [1-9][0-9]* samples, [0-9.]+ K?B, [0-9]+ lost");
 	press("C-c");
 	await_clean_exit(0);

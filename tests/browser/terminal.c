@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define TMUX "tmux -u -f /dev/null -S tmux.socket "
+#define LONG_RUN 5
 #define PATIENCE_NS (120 * NS_PER_S)
 
 void terminal_close(void)
@@ -41,7 +42,10 @@ void press(const char *keys)
 
 void terminal_resize(int width, int height)
 {
-	shell_ok(TMUX "resize-window -x %d -y %d", width, height);
+	// tmux may tell the terminal's driver later.
+	shell_ok(TMUX "resize-window -x %d -y %d && tty=$(" TMUX "display -p '#{pane_tty}') && "
+		      "until test \"$(stty -F $tty size)\" = '%d %d'; do sleep 0.02; done",
+		 width, height, height, width);
 }
 
 int terminal_prec(void)
@@ -50,7 +54,8 @@ int terminal_prec(void)
 			   NULL, 10);
 }
 
-// A screen counts once it has been seen twice, and so is not half drawn.
+// A screen counts once it has been seen twice, and so is not half drawn. A live one may change
+// between any two looks, so a run of matches will do too.
 static const char *await_match(const char *pattern, bool wanted)
 {
 	regex_t compiled;
@@ -58,11 +63,12 @@ static const char *await_match(const char *pattern, bool wanted)
 	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
 	const char *screen = "";
 	bool found = false;
+	unsigned run = 0;
 	while (!found && clock_ns(CLOCK_MONOTONIC) < end_ns) {
 		usleep(10000);
 		const char *earlier = TAKE_AS(screen, shell_ok(TMUX "capture-pane -p").out);
-		found = !strcmp(screen, earlier) &&
-			!regexec(&compiled, screen, 0, NULL, 0) == wanted;
+		run = !regexec(&compiled, screen, 0, NULL, 0) == wanted ? run + 1 : 0;
+		found = run >= (strcmp(screen, earlier) ? LONG_RUN : 1);
 	}
 	regfree(&compiled);
 	cr_assert(found, "/%s/ %s:\n%s", pattern, wanted ? "never came" : "never went", screen);

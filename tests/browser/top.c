@@ -59,8 +59,9 @@ Test(top, samples_all_cpus_by_default)
 
 Test(top, prints_tables_into_a_pipe)
 {
-	struct outcome outcome =
-		shell("$PREC top -d 0.2 -- bash -c 'echo NOISE; $WORKLOADS/shares 1500; exit 3'");
+	struct outcome outcome = shell(
+		"$PREC top -d 0.2 --last 1h -- bash -c 'echo NOISE; $WORKLOADS/shares 300; "
+		"until grep -q live out; do sleep 0.1; done; exit 3' >out; (s=$?; cat out; exit $s)");
 	cr_assert_eq(outcome.status, 3);
 	assert_contains(outcome.out, " s: live");
 	assert_contains(strstr(outcome.out, " s: ended") ?: "", "[.] sixty");
@@ -72,14 +73,14 @@ Test(top, prints_tables_into_a_pipe)
 
 Test(top, takes_the_filters_of_the_report)
 {
-	const char *out = shell_ok("$PREC top -d 100 --last 1h -g --symbol-filter ty --ignore ^th "
+	const char *out = shell_ok("$PREC top -d 1000 --last 1h -g --symbol-filter ty --ignore ^th "
 				   "--hide-unresolved --no-inline -- $WORKLOADS/shares 300")
 				  .out;
 	assert_contains(out, "[.] sixty");
 	assert_lacks(out, "thirty");
-	out = shell_ok("$PREC top -d 100 --time 1h, -- $WORKLOADS/shares 100").out;
+	out = shell_ok("$PREC top -d 1000 --time 1h, -- $WORKLOADS/shares 100").out;
 	assert_contains(out, "Samples: 0 ");
-	out = shell_ok("$PREC top -d 100 --time 0s,50%% -- $WORKLOADS/shares 300").out;
+	out = shell_ok("$PREC top -d 1000 --time 0s,99%% -- $WORKLOADS/shares 300").out;
 	assert_contains(out, "ended, 0.0 to ");
 	assert_contains(out, "[.] sixty");
 }
