@@ -1,6 +1,7 @@
 #ifdef __x86_64__
 #include "sample/unwind/x86_64/decode.h"
 
+#include "sample/unwind/x86_64/follow.h"
 #include "tests/support/shell.h"
 
 #include <fcntl.h>
@@ -31,5 +32,24 @@ Test(unwind_decode, lengths_agree_with_objdump_on_the_c_library)
 				       length);
 	}
 	cr_assert(decoded > 100000 && refused < decoded / 1000, "%zu of %zu", refused, decoded);
+}
+
+// Following the frame pointer from where the frame is gone would skip the caller.
+Test(unwind_decode, an_epilogue_that_drops_its_arguments_gives_no_caller)
+{
+	// As V8's interpreter returns: leave; pop %rcx; add %rbx,%rsp; push %rcx; ret.
+	static const uint8_t epilogue[256] = {0xc9, 0x59, 0x48, 0x03, 0xe3, 0x51, 0xc3};
+	static const struct {
+		unsigned offset, kind;
+	} places[] = {{0, RULE_FROM_FP},
+		      {1, RULE_NONE},
+		      {2, RULE_NONE},
+		      {5, RULE_NONE},
+		      {6, RULE_FROM_SP}};
+	struct code code;
+	code_open(&code, -1, getpid());
+	for (size_t i = 0; i < ARRAY_LEN(places); i++)
+		cr_assert_eq(x86_follow(&code, (uintptr_t)epilogue + places[i].offset, true).kind,
+			     places[i].kind, "at %u", places[i].offset);
 }
 #endif

@@ -44,6 +44,7 @@ struct search {
 	// What counts if no path returns, best first.
 	struct rule likely;   // From a prologue, an epilogue or a tail call.
 	bool fp_is_data;      // It is overwritten without being saved.
+	bool frame_is_gone;   // The frame pointer belongs to the caller already.
 	int32_t dispatch_cfa; // If an indirect jump that leaves the frame pointer be is a tail
 			      // call.
 	bool calls_in_frame; // A call with the frame pointer as it was.
@@ -260,6 +261,7 @@ static bool step(struct search *search, struct path *path)
 		return false;
 	case X86_RETURN:
 		search->proved = leaving(path, 0);
+		search->frame_is_gone |= is_first_fp(path->fp) && !path->called;
 		return false;
 	case X86_JUMP_IMPORTED:
 		search->proved = leaving(path, ends_plt_header(search->code, start) ? 2 : 0);
@@ -294,7 +296,7 @@ static struct rule conclude(const struct search *search, bool exact)
 		return search->proved;
 	if (search->likely.kind != RULE_NONE)
 		return search->likely;
-	if (search->fp_is_data)
+	if (search->fp_is_data || search->frame_is_gone)
 		return (struct rule){.kind = RULE_NONE};
 	if (search->dispatch_cfa)
 		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS,
