@@ -11,6 +11,8 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define NEVER_NULL __attribute__((returns_nonnull))
+// For a function that only prefetches: gcc drops calls of one, as having no effect.
+#define PREFETCHER static inline __attribute__((always_inline))
 #define CACHE_LINE 64
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 // -1, 0 or 1, for qsort.

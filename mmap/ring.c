@@ -63,7 +63,7 @@ bool ring_begin(struct ring *ring)
 
 // Records with stacks lie so far apart that the processor does not fetch ahead by itself. Their
 // first bytes and their last are always read.
-static void prefetch_record(const struct ring *ring, uint64_t at)
+PREFETCHER void prefetch_record(const struct ring *ring, uint64_t at)
 {
 	size_t mask = ring->size - 1,
 	       size = ((const struct perf_event_header *)(ring->data + (at & mask)))->size;

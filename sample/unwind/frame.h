@@ -34,7 +34,7 @@ static inline bool stack_read(const struct stack_copy *copy, uint64_t address, u
 	return true;
 }
 
-static inline void stack_prefetch(const struct stack_copy *copy, uint64_t address)
+PREFETCHER void stack_prefetch(const struct stack_copy *copy, uint64_t address)
 {
 	if (address - copy->start < copy->size)
 		__builtin_prefetch(copy->bytes + (address - copy->start));
