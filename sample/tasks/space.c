@@ -1,5 +1,7 @@
 #include "sample/tasks/space.h"
 
+#include "base/bisect.h"
+
 static struct mapping hold(struct mapping mapping)
 {
 	if (mapping.binary) {
@@ -27,15 +29,7 @@ static struct mapping part_of(const struct mapping *whole, uint64_t start, uint6
 // The first live mapping that starts at or below the address.
 static size_t first_at_or_below(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->live.len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (space->live.items[middle].start > address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(&space->live, start, >, address);
 }
 
 // The live mappings that overlap `mapping`.
@@ -122,15 +116,7 @@ static bool covers(const struct mapping *mapping, uint64_t address, uint64_t tim
 // The first replaced mapping that lasted beyond that time.
 static size_t first_replaced_after(const struct space *space, uint64_t time_ns)
 {
-	size_t low = 0, high = space->replaced.len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (space->replaced.items[middle].until_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_up_to(&space->replaced, until_ns, time_ns);
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time_ns)

@@ -1,5 +1,6 @@
 #include "sample/tasks/tasks.h"
 
+#include "base/bisect.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "sample/lock.h"
@@ -312,15 +313,8 @@ void tasks_fill_maps(struct tasks *tasks, uint32_t pid, uint64_t process_serial,
 // The oldest phase also serves for any time before it.
 static size_t phase_at(const struct thread *thread, uint64_t time_ns)
 {
-	size_t low = 1, high = thread->phases.len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (thread->phases.items[middle].from_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low - 1;
+	size_t begun = count_up_to(&thread->phases, from_ns, time_ns);
+	return begun ? begun - 1 : 0;
 }
 
 void tasks_find_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time_ns,
