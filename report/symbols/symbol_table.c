@@ -75,6 +75,11 @@ static void read_name(const struct symbol_table *table, const struct symbol *sym
 // A radix sort: with qsort, sorting took most of the time of loading a large program.
 static void sort_by_start(struct symbol *symbols, size_t count)
 {
+	size_t in_order = 1;
+	while (in_order < count && symbols[in_order - 1].start <= symbols[in_order].start)
+		in_order++;
+	if (in_order == count)
+		return;
 	AUTO_FREE struct symbol *spare = mem_resize(NULL, count, sizeof(*spare));
 	struct symbol *from = symbols, *to = spare;
 	for (unsigned shift = 0; shift < 32; shift += 8) {

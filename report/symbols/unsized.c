@@ -8,21 +8,6 @@
 
 #define MAX_JUMP_SIZE 9 // endbr64 and a jmp.
 
-// The offsets that one unwind entry covers.
-struct extent {
-	uint64_t start, end;
-};
-
-struct extents {
-	struct extent *items;
-	size_t len, capacity;
-};
-
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct extent *)a)->start, ((const struct extent *)b)->start);
-}
-
 // Toolchains put the encoding of addresses last, and use this one outside the large code model.
 static bool has_usual_encoding(const Dwarf_CIE *cie)
 {
@@ -31,8 +16,8 @@ static bool has_usual_encoding(const Dwarf_CIE *cie)
 		       (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
 }
 
-// False if some entry could not be read.
-static bool read_extents(const struct image *binary, struct extents *extents)
+// Adds a nameless symbol for each unwind entry. False if some entry could not be read.
+static bool read_extents(const struct image *binary, struct symbol_table *extents)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = image_section(binary, ".eh_frame", &header);
@@ -53,27 +38,30 @@ static bool read_extents(const struct image *binary, struct extents *extents)
 		uint64_t address = header.sh_addr + (uint64_t)(fields.at - (uint8_t *)data->d_buf);
 		address += (uint64_t)(int32_t)cursor_u32(&fields);
 		uint64_t size = cursor_u32(&fields), offset;
-		if (size && image_address_to_offset(binary, address, &offset))
-			vec_push(extents, (struct extent){offset, offset + size});
+		if (size && image_address_to_offset(binary, address, &offset) &&
+		    offset <= UINT32_MAX)
+			vec_push(&extents->symbols, (struct symbol){.start = (uint32_t)offset,
+								    .size = (uint32_t)size});
 	}
-	vec_sort(extents, by_start);
+	symbol_table_sort(extents);
 	return state > 0;
 }
 
 // Where the code that begins at `start` ends at the latest; `start` if nothing shows it.
-static uint64_t proven_end(const struct extents *extents, uint64_t start, bool has_locals)
+static uint64_t proven_end(const struct symbol_table *extents, uint64_t start, bool has_locals)
 {
-	size_t count = count_up_to(extents, start, start);
-	if (count && start < extents->items[count - 1].end)
-		return extents->items[count - 1].end;
+	const struct symbol *all = extents->symbols.items;
+	size_t count = count_up_to(&extents->symbols, start, start);
+	if (count && start - all[count - 1].start < all[count - 1].size)
+		return (uint64_t)all[count - 1].start + all[count - 1].size;
 	if (!has_locals)
 		return start;
-	return count < extents->len ? extents->items[count].start : UINT64_MAX;
+	return count < extents->symbols.len ? all[count].start : UINT64_MAX;
 }
 
 void measure_unsized(struct symbol_table *table, const struct image *binary, bool has_locals)
 {
-	AUTO_FREE_VEC struct extents extents = {};
+	CLEANUP(symbol_table_free) struct symbol_table extents = {};
 	if (!read_extents(binary, &extents))
 		return;
 	// A label at or inside a function of known size adds nothing.
@@ -129,21 +117,21 @@ static bool is_only_way_to(const struct symbol_table *table, const struct symbol
 void name_jump_targets(struct symbol_table *table, int fd)
 {
 	AUTO(image) *binary = image_open(fd);
-	AUTO_FREE_VEC struct extents extents = {};
+	CLEANUP(symbol_table_free) struct symbol_table extents = {};
 	if (!binary || binary->header.e_machine != EM_X86_64 || !read_extents(binary, &extents))
 		return;
 	AUTO_FREE_VEC VEC(struct symbol) bodies = {};
 	vec_for(symbol, &table->symbols) {
 		uint64_t target = jump_target(symbol, fd);
-		const struct extent *extent = last_up_to(&extents, start, target);
+		const struct symbol *extent = symbol_table_below(&extents, target);
 		struct function named;
-		if (!extent || extent->start != target || extent->end > UINT32_MAX ||
+		if (!extent || extent->start != target || extent->size > UINT32_MAX - target ||
 		    symbol_table_find(table, target, &named) ||
 		    !is_only_way_to(table, symbol, target, fd))
 			continue;
 		vec_push(&bodies, *symbol);
 		vec_last(&bodies).start = (uint32_t)target;
-		vec_last(&bodies).size = (uint32_t)(extent->end - target);
+		vec_last(&bodies).size = extent->size;
 		vec_last(&bodies).flags &= (uint16_t)~SYMBOL_NESTED;
 	}
 	vec_for(body, &bodies)

@@ -62,8 +62,19 @@ struct fields {
 
 static int64_t read_signed(struct cursor *cursor, size_t size)
 {
-	unsigned unused = 64 - 8 * (unsigned)size;
-	return size ? (int64_t)(cursor_uint(cursor, size) << unused) >> unused : 0;
+	// Fixed sizes, as a copy of any other is a call.
+	switch (size) {
+	case 0:
+		return 0;
+	case 1:
+		return (int8_t)cursor_u8(cursor);
+	case 2:
+		return (int16_t)cursor_u16(cursor);
+	case 4:
+		return (int32_t)cursor_u32(cursor);
+	default:
+		return (int64_t)cursor_u64(cursor);
+	}
 }
 
 // Reads a VEX or EVEX prefix, whose first byte has been taken.
@@ -99,6 +110,11 @@ static void read_opcode(struct cursor *cursor, struct fields *fields)
 		fields->form = 'B';
 	else // The last row has the instructions on general registers.
 		fields->form = byte >= 0xf0 ? 'r' : 'm';
+}
+
+static bool has_modrm(char form)
+{
+	return form == 'm' || form == 'r' || form == 's' || form == 'B' || form == 'Z';
 }
 
 static void read_modrm(struct cursor *cursor, struct fields *fields)
@@ -271,7 +287,7 @@ struct x86_instruction x86_decode(struct code *code, uint64_t position)
 
 	struct fields fields = {.direct = NO_REGISTER, .base = NO_REGISTER};
 	read_opcode(&cursor, &fields);
-	if (strchr("mrsBZ", fields.form))
+	if (has_modrm(fields.form))
 		read_modrm(&cursor, &fields);
 	fields.immediate = read_signed(&cursor, immediate_size(&fields));
 	if (cursor.failed || fields.form == 'x')
