@@ -100,6 +100,10 @@ static void apply_until(struct feed *feed, uint64_t until_ns)
 	memmove(feed->waiting.items, feed->waiting.items + count,
 		feed->waiting.len * sizeof(*feed->waiting.items));
 
+	if (!feed->waiting.len) {
+		feed->texts.len = 0;
+		return;
+	}
 	AUTO_BUFFER old = TAKE_AS(feed->texts, (struct buffer){});
 	vec_for(waiting, &feed->waiting) {
 		const char *text = old.items + waiting->text_at;

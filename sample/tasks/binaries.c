@@ -103,6 +103,24 @@ static bool is_rewritten(const struct binary *binary)
 	       timespec_ns(status.st_mtim) != binary->file.identity.modified_ns;
 }
 
+// Each new process maps the same few libraries, so those are looked at only now and then.
+static bool still_serves(struct binary *binary)
+{
+	if (binary->file.fd < 0)
+		return false;
+	if (!binary->durable || !binary->checked)
+		binary->checked = !is_rewritten(binary);
+	return binary->checked;
+}
+
+static bool is_deleted(const struct binary *binary)
+{
+	struct stat status;
+	return binary->file.kind == CODE_ELF &&
+	       !fstat(binary->original_fd >= 0 ? binary->original_fd : binary->file.fd, &status) &&
+	       !status.st_nlink;
+}
+
 // Runtimes that may not have writable code map a memfd twice.
 static bool holds_jit_code(const struct code_file *file)
 {
@@ -132,7 +150,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct process_rec
 
 	struct binary **current = &binary_index_add(&binaries->current, key, NULL)->value;
 	struct binary *old = *current;
-	if (old && old->file.fd >= 0 && !is_rewritten(old))
+	if (old && still_serves(old))
 		return unless_jit_code(old);
 	// A file that was out of reach may be within it through this process.
 	struct binary *fresh = open_binary(binaries, map);
@@ -172,12 +190,13 @@ void binaries_expire(struct binaries *binaries, uint64_t now_ns, uint64_t settle
 	size_t kept = 0, kept_unused = 0;
 	vec_for(known, &binaries->all) {
 		struct binary *binary = known->binary;
+		binary->checked = false;
 		if (binary->users || !binary->unused_since_ns)
 			binary->unused_since_ns = binary->users ? 0 : now_ns;
 		bool unreachable = !binary->users && binary->unused_since_ns < settled_ns;
 		bool worth_keeping = unreachable && binary->file.kind != CODE_JIT &&
 				     settled_ns - binary->unused_since_ns < KEEP_UNUSED_NS &&
-				     kept_unused++ < MOST_KEPT_UNUSED;
+				     !is_deleted(binary) && kept_unused++ < MOST_KEPT_UNUSED;
 		if (!unreachable || worth_keeping) {
 			binaries->all.items[kept++] = *known;
 			continue;

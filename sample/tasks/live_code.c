@@ -189,8 +189,10 @@ static void open_file(struct live_code *live, const struct process_record *map,
 	    !code_file_open_at_path(file, map))
 		return;
 	file->root_fd = open_foreign_root(live, map->tid);
-	if (may_be_overwritten(file->path))
+	bool at_risk = may_be_overwritten(file->path);
+	if (at_risk)
 		take_private_copy(live, binary);
+	binary->durable = map->build_id.size && (!at_risk || binary->original_fd >= 0);
 }
 
 // Every 64-bit process has the same vDSO as we do.
