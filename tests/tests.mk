@@ -7,7 +7,7 @@ TEST_PACKAGES += man-db dpkg-dev zsh fish tmux
 # Ubuntu has Chromium only as a snap and perf only by kernel version, so their tests may skip there.
 TEST_PACKAGES += $(if $(wildcard /etc/lsb-release),,chromium fonts-dejavu-core linux-perf)
 PACKAGES_lint := clang-format clang-tidy
-PACKAGES_bench := python3 python3-dbg redis-server $(if $(wildcard /etc/lsb-release),linux-tools-generic)
+PACKAGES_bench := python3 python3-dbg redis-server openjdk-17-dbg $(if $(wildcard /etc/lsb-release),linux-tools-generic)
 PACKAGES_fuzz := libclang-rt-dev
 
 # Folders whose files are programs of their own and not part of the Criterion suite.

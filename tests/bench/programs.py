@@ -31,7 +31,13 @@ def compiler(_seconds):
 
 
 def node(seconds):
-    return f"node --perf-basic-prof --logfile=node.log --no-logfile-per-isolate {SOURCES}/jit.js {round(seconds * 105)}"
+    flags = "--perf-basic-prof --logfile=node.log --no-logfile-per-isolate"
+    return script(f"node{seconds}.sh", f"echo $$ >> node.pids; exec node {flags} {SOURCES}/jit.js {round(seconds * 105)}")
+
+
+def remove_jit_maps():
+    """node leaves them in /tmp, where perf looks at report time."""
+    output("touch node.pids; sed 's|.*|/tmp/perf-&.map|' node.pids | xargs rm -f")
 
 
 def templates(seconds):
@@ -46,6 +52,11 @@ def build(_seconds, runs=500):
     """Each run is two processes, the driver and the compiler proper."""
     script("small.c", "int twice(int x) { return 2 * x; }\n")
     return script(f"build{runs}.sh", f"seq {runs} | xargs -P {CPUS} -I N gcc -O2 -S -o /dev/null small.c")
+
+
+def jvm(_seconds):
+    """HotSpot's compiler, a large C++ program whose debug info is in openjdk-17-dbg."""
+    return "java -Xcomp -XX:-TieredCompilation -XX:+PreserveFramePointer --list-modules"
 
 
 def kernel(seconds):

@@ -41,13 +41,16 @@ def stacks_of(name, command, hertz, views=True):
     if views:
         race("Call graph, no inlines", f"{PREC} report --stdio --children -g --no-inline", f"{PERF_REPORT} --no-inline", times=100, memory_times=20)
         row("Call graph with inlines", in_turn(Runs(f"{PREC} report --stdio --children -g"))[0]["wall"])
+    return ours
 
 
 def stacks():
     section("Stacks, beside `perf record -z --call-graph dwarf`")
     stacks_of("Python", programs.python(5.5), 15000)
-    stacks_of("cc1plus", programs.compiler(0), 10000)
-    stacks_of("node", programs.node(5), 10000)
+    long_run = stacks_of("cc1plus", programs.compiler(0), 10000)
+    short_runs = stacks_of("500 compiler runs", programs.build(0), 10000, views=False)
+    row("CPU a sample, beside prec's own on the one long cc1plus", short_runs["cost"], long_run["cost"], times=1)
+    stacks_of("node", programs.node(8), 15000)
     busy = in_turn(recording("-F 10000 -g", programs.on_every_cpu(programs.python(3))))[0]
     row("Samples lost, every CPU busy at 10 kHz", busy["lost"], unit="", most=0)
     row("... stacks that reach their root", busy["whole"], unit="%", least=99.5)
@@ -57,8 +60,8 @@ def others():
     section("Other workloads, beside `perf record -z --call-graph dwarf`")
     stacks_of("C++ templates", programs.templates(2), 10000, views=False)
     stacks_of("Rust iterators", programs.rust(2), 10000, views=False)
-    stacks_of("500 compiler runs", programs.build(0), 4000, views=False)
-    stacks_of("Redis", programs.server(3), 4000, views=False)
+    stacks_of("HotSpot's compiler", programs.jvm(0), 10000)
+    stacks_of("Redis", programs.server(5), 4000, views=False)
     stacks_of("Pipes, in the kernel", programs.kernel(2), 4000, views=False)
 
 
@@ -99,7 +102,7 @@ def growth():
 
 def many_cpus():
     section("One recorder fed from 256 synthetic rings, with stacks", "-")
-    runs = [json.loads(output(f"{TOOLS}/many_cpus 256 {programs.python(5)}")) for _ in range(RUNS)]
+    runs = [json.loads(output(f"{TOOLS}/many_cpus 256 {programs.python(10)}")) for _ in range(RUNS)]
     row("Samples a second, each reader", [run["reader"] for run in runs], unit="")
     row("Samples a second, the writer", [run["writer"] for run in runs], unit="")
     row("Busy CPUs served at 4 kHz", [run["writer"] // 4000 for run in runs], unit="", least=256)

@@ -32,6 +32,7 @@ def main():
             except CommandFailed as failure:
                 print(f"\n{name}: {failure}", flush=True)
                 failed = True
+        programs.remove_jit_maps()
     sys.exit(failed)
 
 
