@@ -77,6 +77,7 @@ Test(flame, a_wait_lies_in_all_the_time_that_it_took)
 	assert_read(page, 0, "read app · user Total 100.00% 300 ms");
 	assert_read(page, 1, "3 samples · 902 ms");
 	assert_near(json_number(page, "/2"), 0.95, 0.03);
+	assert_read(browse("", "'drag 0.8015 0.9495' 'read summary'"), 0, "1 sample · 100 ms");
 }
 
 Test(flame, a_narrow_frame_keeps_the_end_of_its_name)

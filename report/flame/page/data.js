@@ -94,16 +94,23 @@ class Tree {
 			this.nextSibling[node] = this.firstChild[parent];
 			this.firstChild[parent] = node;
 		}
+		this.longWaits = this.findLongWaits();
 	}
 
 	// A wait is stamped at its end. One that is longer than a slice also lies in those before it.
-	isLongWait(at) {
-		const {cells} = this;
-		return cells.period[at] > data.sliceNs && this.func(cells.node[at]).kind === OFF_CPU;
+	findLongWaits() {
+		const {cells} = this, waits = [];
+		for (let slice = 0; slice < cells.slices; slice++) {
+			for (let at = cells.starts[slice]; at < cells.starts[slice + 1]; at++) {
+				if (cells.period[at] > data.sliceNs && this.func(cells.node[at]).kind === OFF_CPU)
+					waits.push({at, slice});
+			}
+		}
+		return waits;
 	}
 
-	// The part of such a cell, of the slice `slice`, that lies from the slice `first` up to `end`.
-	waitWithin(at, slice, first, end) {
+	// The part of such a wait that lies from the slice `first` up to `end`.
+	waitWithin({at, slice}, first, end) {
 		const until = (slice + 1) * data.sliceNs, since = until - this.cells.period[at];
 		return Math.max(0, Math.min(until, end * data.sliceNs) - Math.max(since, first * data.sliceNs));
 	}
@@ -126,15 +133,18 @@ class Tree {
 		const shown = this.shownThreads = Uint8Array.from(this.threads, wanted);
 		selfPeriod.fill(0);
 		selfSamples.fill(0);
-		for (let slice = first; slice < cells.slices; slice++) {
-			for (let at = cells.starts[slice]; at < cells.starts[slice + 1]; at++) {
-				// What came before the timeline's start counts with its first slice.
-				const part = range && this.isLongWait(at) ? this.waitWithin(at, slice, first || -Infinity, end)
-					: slice < end ? cells.period[at] : 0;
-				if (shown[cells.thread[at]] && (slice < end || part)) {
-					selfPeriod[cells.node[at]] += part;
-					selfSamples[cells.node[at]] += cells.samples[at];
-				}
+		for (let at = cells.starts[first]; at < cells.starts[end]; at++) {
+			if (shown[cells.thread[at]]) {
+				selfPeriod[cells.node[at]] += cells.period[at];
+				selfSamples[cells.node[at]] += cells.samples[at];
+			}
+		}
+		for (const wait of range ? this.longWaits : []) {
+			// What came before the timeline's start counts with its first slice.
+			const {at} = wait, part = this.waitWithin(wait, first || -Infinity, end), counted = wait.slice < end;
+			if (part && shown[cells.thread[at]]) {
+				selfPeriod[cells.node[at]] += counted ? part - cells.period[at] : part;
+				selfSamples[cells.node[at]] += counted ? 0 : cells.samples[at];
 			}
 		}
 		period.set(selfPeriod);

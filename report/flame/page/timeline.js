@@ -46,20 +46,21 @@ class Timeline {
 		const bars = Math.min(250, Math.max(40, cells.starts[cells.slices] / 20));
 		this.slicesPerBar = Math.ceil(cells.slices / bars);
 		const step = this.slicesPerBar;
-		this.bars = Array.from({length: Math.ceil(cells.slices / step)}, () => new Float64Array(layers));
-		for (let slice = 0; slice < cells.slices; slice++) {
-			const own = Math.floor(slice / step);
-			for (let at = cells.starts[slice]; at < cells.starts[slice + 1]; at++) {
-				if (!tree.shownThreads[cells.thread[at]])
-					continue;
-				const node = cells.node[at], layer = tree.matched[node] ? 0 : siteLayers[tree.site[node]];
-				if (!tree.isLongWait(at)) {
-					this.bars[own][layer] += cells.period[at];
-					continue;
-				}
-				for (let bar = own, part = 1; bar >= 0 && part; bar--)
-					this.bars[bar][layer] += part = tree.waitWithin(at, slice, bar * step, (bar + 1) * step);
+		const layerOf = node => tree.matched[node] ? 0 : siteLayers[tree.site[node]];
+		this.bars = [];
+		for (let first = 0; first < cells.slices; first += step) {
+			const end = Math.min(first + step, cells.slices), bar = new Float64Array(layers);
+			for (let at = cells.starts[first]; at < cells.starts[end]; at++) {
+				if (tree.shownThreads[cells.thread[at]])
+					bar[layerOf(cells.node[at])] += cells.period[at];
 			}
+			this.bars.push(bar);
+		}
+		for (const wait of tree.longWaits.filter(({at}) => tree.shownThreads[cells.thread[at]])) {
+			const layer = layerOf(cells.node[wait.at]), own = Math.floor(wait.slice / step);
+			this.bars[own][layer] -= cells.period[wait.at];
+			for (let bar = own, part = 1; bar >= 0 && part; bar--)
+				this.bars[bar][layer] += part = tree.waitWithin(wait, bar * step, (bar + 1) * step);
 		}
 	}
 
