@@ -1,6 +1,6 @@
 #include "cmd/input.h"
 
-#include "cmd/convert.h"
+#include "cmd/input_replay.h"
 #include "report/notes.h"
 
 #include <errno.h>
