@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 
 #define DEFAULT_WINDOW_NS (10 * NS_PER_S)
@@ -17,6 +18,8 @@ static struct error *load(void *context, unsigned needs, bool advance, struct pr
 	uint64_t began_ns = live->now_ns();
 	if (advance)
 		live->shown_until_ns = live->ended_ns ?: began_ns;
+	// Profiles of changing sizes leave holes in the heap, which would add up over hours.
+	malloc_trim(0);
 	struct profile_options asked = live->reading;
 	struct time_range *range = &asked.filter.time;
 	if (!time_range_is_set(range))
