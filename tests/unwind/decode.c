@@ -52,4 +52,20 @@ Test(unwind_decode, an_epilogue_that_drops_its_arguments_gives_no_caller)
 		cr_assert_eq(x86_follow(&code, (uintptr_t)epilogue + places[i].offset, true).kind,
 			     places[i].kind, "at %u", places[i].offset);
 }
+
+Test(unwind_decode, code_whose_frame_a_callee_builds_has_none_before_that_call)
+{
+	// mov $0,%ebx; movabs $0,%r12; call; push %rax; call; leave; ret.
+	_Alignas(64) static const uint8_t function[256] = {
+		0xbb, [5] = 0x49, 0xbc, [15] = 0xe8, [20] = 0x50, 0xe8, [26] = 0xc9, 0xc3};
+	static const unsigned before[] = {0, 5, 15};
+	struct code code;
+	code_open(&code, -1, getpid());
+	for (size_t i = 0; i < ARRAY_LEN(before); i++) {
+		struct rule rule = x86_follow(&code, (uintptr_t)function + before[i], true);
+		cr_assert(rule.kind == RULE_RECORD_OR_FRAMELESS && rule.cfa == 8, "at %u",
+			  before[i]);
+	}
+	cr_assert_eq(x86_follow(&code, (uintptr_t)function + 20, true).kind, RULE_FROM_FP);
+}
 #endif

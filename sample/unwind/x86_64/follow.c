@@ -10,6 +10,7 @@
 #define MOST_PENDING 32
 #define MOST_TARGETS 256
 #define LARGEST_FRAME (1 << 28)
+#define V8_CODE_ALIGNMENT 32
 
 // A register's value in terms of what the registers held where the search began.
 struct value {
@@ -307,8 +308,19 @@ static struct rule conclude(const struct search *search, bool exact)
 	return (struct rule){.kind = RULE_RECORD_OR_UNKNOWN};
 }
 
+// V8's baseline code starts with mov $N,%ebx; movabs $N,%r12; and a call that builds its frame.
+static bool precedes_shared_prologue(struct code *code, uint64_t position)
+{
+	uint64_t offset = position % V8_CODE_ALIGNMENT, entry = position - offset;
+	return (offset == 0 || offset == 5 || offset == 15) && code_is(code, entry, "\xbb") &&
+	       code_is(code, entry + 5, "\x49\xbc") &&
+	       x86_decode(code, entry + 15).action == X86_CALL;
+}
+
 struct rule x86_follow(struct code *code, uint64_t position, bool exact)
 {
+	if (exact && code->pid && precedes_shared_prologue(code, position))
+		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS, .cfa = 8, .return_slot = -8};
 	struct search search = {
 		.code = code,
 		.steps_left = code->pid ? MOST_STEPS_IN_MEMORY : MOST_STEPS_IN_FILE,
