@@ -42,8 +42,12 @@ int probe_event(const struct event *event)
 		return probe_type(type, EINVAL);
 	int cpu = event->cpus.len ? event->cpus.items[0] : sched_getcpu();
 	if (type == PERF_TYPE_SOFTWARE) {
+		// Every kernel has the first nine, and opening any but a clock patches its code.
+		union event_attr attr = in_user_mode(event->attr);
+		if (attr.fields.config <= PERF_COUNT_SW_EMULATION_FAULTS)
+			attr.fields.config = PERF_COUNT_SW_CPU_CLOCK;
 		// The right to watch a whole CPU is checked only once the event has been found.
-		int errnum = try_open(in_user_mode(event->attr), ANY_TASK, cpu);
+		int errnum = try_open(attr, ANY_TASK, cpu);
 		return errnum == EACCES ? probe_type(type, ENOENT) : errnum;
 	}
 	int errnum = try_open(event->attr, ANY_TASK, cpu);

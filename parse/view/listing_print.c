@@ -41,7 +41,8 @@ static void print_event(FILE *out, const struct listed_event *listed)
 	buffer_add_text(&line, listed->name);
 	if (listed->other_name)
 		buffer_printf(&line, " or %s", listed->other_name);
-	size_t blanks = DETAIL_COLUMN - MIN(line.len, DETAIL_COLUMN - 1);
+	bool has_more = obstacle(listed) || listed->detail || listed->unit;
+	size_t blanks = has_more ? DETAIL_COLUMN - MIN(line.len, DETAIL_COLUMN - 1) : 0;
 	memset(vec_extend(&line, blanks), ' ', blanks);
 	if (obstacle(listed))
 		buffer_printf(&line, "[unavailable: %s]  ", obstacle(listed));
