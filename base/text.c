@@ -37,6 +37,10 @@ void text_add_printable(struct buffer *out, const char *text)
 {
 	const char *clean = text;
 	while (*text) {
+		if (*text >= ' ' && *text <= '~') {
+			text++;
+			continue;
+		}
 		uint32_t character;
 		size_t length = utf8_decode(text, &character);
 		if (length && is_printable(character)) {
