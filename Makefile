@@ -9,7 +9,7 @@ PROGRAM ?= prec
 
 # Each library as its header and the Debian package that holds it.
 LIBRARIES := libelf.h:libelf-dev elfutils/libdw.h:libdw-dev zstd.h:libzstd-dev \
-	json-c/json.h:libjson-c-dev zlib.h:zlib1g-dev lzma.h:liblzma-dev libiberty/demangle.h:libiberty-dev \
+	json-c/json.h:libjson-c-dev zlib.h:zlib1g-dev libdeflate.h:libdeflate-dev lzma.h:liblzma-dev libiberty/demangle.h:libiberty-dev \
 	traceevent/event-parse.h:libtraceevent-dev perfmon/pfmlib.h:libpfm4-dev \
 	capstone/capstone.h:libcapstone-dev ncursesw/curses.h:libncurses-dev
 BUILD_PACKAGES := gcc make libc6-dev $(foreach l,$(LIBRARIES),$(lastword $(subst :, ,$(l))))
@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DPREC_VERSION='"$(VERSION)"'
 WERROR_FLAG := $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR_FLAG) -pthread $(CPPFLAGS) $(CFLAGS)
-LIBS := -ldw -lelf -lzstd -ljson-c -lz -llzma -liberty -ltraceevent -lncursesw -lm
+LIBS := -ldw -lelf -lzstd -ljson-c -lz -ldeflate -llzma -liberty -ltraceevent -lncursesw -lm
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 sources_in = $(sort $(shell find $(1) -name '*.c'))

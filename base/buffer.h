@@ -33,9 +33,11 @@ static inline void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t
 // LEB128.
 static inline void buffer_add_varint(struct buffer *buffer, uint64_t value)
 {
+	char *at = vec_reserve(buffer, 10) + buffer->len;
 	for (; value >= 0x80; value >>= 7)
-		buffer_add_char(buffer, (char)(value | 0x80));
-	buffer_add_char(buffer, (char)value);
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	buffer->len = (size_t)(at - buffer->items);
 }
 
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);

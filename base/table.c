@@ -18,9 +18,13 @@ void hash_index_grow(struct hash_index *index)
 	size_t count = index->mask + (size_t)1;
 	index->slots =
 		memset(mem_resize(NULL, count, sizeof(*old.slots)), 0, count * sizeof(*old.slots));
+	// Packs the used slots first, without a branch: no predictor can guess which they are.
+	size_t used = 0;
 	for (size_t i = 0; old.slots && i <= old.mask; i++) {
-		if (!old.slots[i].entry)
-			continue;
+		struct hash_slot slot = old.slots[used] = old.slots[i];
+		used += slot.entry != 0;
+	}
+	for (size_t i = 0; i < used; i++) {
 		uint32_t at = old.slots[i].hash;
 		while (index->slots[at & index->mask].entry)
 			at++;

@@ -41,6 +41,13 @@ static inline void hash_index_reserve(struct hash_index *index, size_t count)
 		hash_index_grow(index);
 }
 
+// Where a probe starts, for a prefetch. NULL in an empty index.
+static inline const struct hash_slot *hash_index_first_slot(const struct hash_index *index,
+							    uint32_t hash)
+{
+	return index->slots ? &index->slots[hash & index->mask] : NULL;
+}
+
 // The slot whose entry passes `matches`, an expression of `id`, or the free one where it belongs.
 #define hash_index_probe(index, key_hash, matches)                                     \
 	({                                                                             \

@@ -53,6 +53,10 @@ static inline NEVER_NULL void *vec_storage(void *items, size_t *capacity, size_t
 
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))
 
+// Between two types of vector with the same items. `to` must be empty, and `from` is spent.
+#define vec_move(to, from) \
+	((to)->items = (from)->items, (to)->len = (from)->len, (to)->capacity = (from)->capacity)
+
 // `AUTO_FREE_VEC VEC(int) numbers = {};` works as the items are the first member.
 #define AUTO_FREE_VEC __attribute__((cleanup(free_guard)))
 

@@ -2,6 +2,9 @@
 // of that tree's nodes, so the work follows what is shown and no row keeps a tree of its own.
 #include "report/row_tree.h"
 
+// How many members ahead their nodes are fetched.
+#define AHEAD 16
+
 enum direction {
 	TO_CALLERS,
 	TO_CALLEES,
@@ -30,10 +33,10 @@ struct unfolding {
 	VEC(struct branch) pending, level;
 };
 
-static void find(struct unfolding *unfolding, uint32_t node, struct weight weight)
+static inline void find(struct unfolding *unfolding, uint32_t node, struct weight weight)
 {
 	uint32_t step = unfolding->tree->labels.items[unfolding->nodes[node].label].key.step;
-	vec_push(&unfolding->found, (struct member){node, step, weight});
+	*vec_extend(&unfolding->found, 1) = (struct member){node, step, weight};
 }
 
 static void find_next(struct unfolding *unfolding, struct member member)
@@ -44,13 +47,23 @@ static void find_next(struct unfolding *unfolding, struct member member)
 			find(unfolding, node->parent, member.weight);
 		return;
 	}
-	for (uint32_t child = node->first_child; child != NO_ID;
-	     child = nodes[child].next_sibling) {
+	for_each_callee(child, nodes, member.node) {
 		struct weight weight = unfolding->direction == TO_CALLEES
 					       ? nodes[child].total
 					       : unfolding->tree->node_weights[child];
 		if (weight.samples)
 			find(unfolding, child, weight);
+	}
+}
+
+static void find_onward(struct unfolding *unfolding, const struct member *members, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i + AHEAD < count) {
+			__builtin_prefetch(&unfolding->nodes[members[i + AHEAD].node]);
+			__builtin_prefetch(&unfolding->nodes[members[i + AHEAD].node] + 2);
+		}
+		find_next(unfolding, members[i]);
 	}
 }
 
@@ -123,8 +136,9 @@ static uint32_t weigh_paths(struct row_tree *tree, const struct row *row)
 		tree->node_weights = mem_alloc(tree->calls->nodes.len, sizeof(struct weight));
 	uint32_t at = CALL_ROOT;
 	for (uint32_t leaf = row->first_node; leaf != NO_ID; leaf = tree->next_nodes[leaf]) {
+		struct weight self = call_node_self(nodes, leaf);
 		for (at = leaf; nodes[at].parent != CALL_ROOT; at = nodes[at].parent)
-			weight_add(&tree->node_weights[at], nodes[leaf].self);
+			weight_add(&tree->node_weights[at], self);
 	}
 	return at;
 }
@@ -147,7 +161,8 @@ static void find_first(struct unfolding *unfolding, const struct row *row, bool 
 	}
 	for (uint32_t node = row->first_node; node != NO_ID; node = tree->next_nodes[node])
 		find(unfolding, node,
-		     children ? unfolding->nodes[node].total : unfolding->nodes[node].self);
+		     children ? unfolding->nodes[node].total
+			      : call_node_self(unfolding->nodes, node));
 }
 
 void histogram_calls(struct histogram *histogram, const struct row *row,
@@ -171,8 +186,7 @@ void histogram_calls(struct histogram *histogram, const struct row *row,
 		struct call_line line = branch.line;
 		unfolding.members.len = branch.members_end;
 		unfolding.found.len = 0;
-		for (size_t i = 0; i < branch.count; i++)
-			find_next(&unfolding, unfolding.members.items[branch.first + i]);
+		find_onward(&unfolding, &unfolding.members.items[branch.first], branch.count);
 		struct weight onward = merge_found(
 			&unfolding, (struct call_line){.depth = line.depth + 1,
 						       .parent_period = line.weight.period});

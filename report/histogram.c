@@ -97,35 +97,62 @@ static struct id_list context_threads(struct histogram *histogram, const struct 
 	return threads;
 }
 
+// A place's row, in the last group that had it.
+struct place_row {
+	uint32_t group, row; // NO_ID if it gets none.
+};
+
+struct totaller {
+	struct histogram *histogram;
+	struct id_list threads; // By context.
+	struct place_row *place_rows;
+	struct id_list open_until; // By row, the end of its last node that counted.
+};
+
+static uint32_t find_row(struct totaller *totaller, uint32_t context, uint32_t place)
+{
+	struct histogram *histogram = totaller->histogram;
+	if (place == TRUNCATED_PLACE ||
+	    !grouping_profile(histogram->grouping)->places.items[place].passes)
+		return NO_ID;
+	uint32_t row = add_row(histogram, context, place, totaller->threads.items[context]);
+	while (totaller->open_until.len <= row)
+		vec_push(&totaller->open_until, 0);
+	return row;
+}
+
 // A row takes a node's total unless it is already open further out, so recursion counts once.
+static void add_group_totals(struct totaller *totaller, uint32_t group)
+{
+	struct histogram *histogram = totaller->histogram;
+	const struct call_node *nodes = histogram->tree->calls->nodes.items;
+	for (uint32_t id = group + 1; id < nodes[group].end; id++) {
+		const struct call_node *node = &nodes[id];
+		struct place_row *known = &totaller->place_rows[node->place];
+		if (known->group != group)
+			*known = (struct place_row){
+				group, find_row(totaller, nodes[group].label, node->place)};
+		if (known->row == NO_ID || totaller->open_until.items[known->row] > id)
+			continue;
+		totaller->open_until.items[known->row] = node->end;
+		struct row *row = &histogram->rows.items[known->row];
+		weight_add(&row->total, node->total);
+		histogram->tree->next_nodes[id] = TAKE_AS(row->first_node, id);
+	}
+}
+
 static void add_totals(struct histogram *histogram, const struct tallies *tallies)
 {
-	const struct call_tree *tree = histogram->tree->calls;
-	const struct place *places = grouping_profile(histogram->grouping)->places.items;
-	AUTO_FREE_VEC struct id_list threads = context_threads(histogram, tallies);
-	AUTO_FREE_VEC struct id_list opened_by = {}, open_rows = {};
-	uint32_t context = 0;
-	for (struct call_walk walk = {}; call_tree_step(tree, &walk);) {
-		const struct call_node *node = &tree->nodes.items[walk.node];
-		if (walk.leaving) {
-			if (open_rows.len && opened_by.items[vec_last(&open_rows)] == walk.node)
-				opened_by.items[open_rows.items[--open_rows.len]] = NO_ID;
-			continue;
-		}
-		if (node->parent == CALL_ROOT)
-			context = node->label;
-		if (node->parent == CALL_ROOT || node->place == TRUNCATED_PLACE ||
-		    !places[node->place].passes || context >= threads.len)
-			continue;
-		uint32_t id = add_row(histogram, context, node->place, threads.items[context]);
-		vec_pad_ids(&opened_by, histogram->rows.len);
-		if (opened_by.items[id] != NO_ID)
-			continue;
-		opened_by.items[id] = walk.node;
-		vec_push(&open_rows, id);
-		weight_add(&histogram->rows.items[id].total, node->total);
-		list_node(histogram, &histogram->rows.items[id], walk.node);
-	}
+	size_t place_count = grouping_profile(histogram->grouping)->places.len;
+	struct totaller totaller = {histogram,
+				    context_threads(histogram, tallies),
+				    mem_alloc(place_count, sizeof(struct place_row)),
+				    {}};
+	for_each_callee(group, histogram->tree->calls->nodes.items, CALL_ROOT)
+		add_group_totals(&totaller, group);
+	vec_free(&totaller.threads);
+	free(totaller.place_rows);
+	vec_free(&totaller.open_until);
 }
 
 static int compare_by_period(const void *left, const void *right)

@@ -18,24 +18,17 @@
 		(index)->slots ? vec_probe(vec, index, hash_, item, last_key)->entry - 1 : NO_ID; \
 	})
 
-// The same, but appends `*item` if there is none. The index may cover only `*count` of the entries.
-#define vec_intern_some(vec, index, count, item, last_key)                               \
+// The same, but appends `*item` if there is none.
+#define vec_intern(vec, index, item, last_key)                                           \
 	({                                                                               \
-		hash_index_reserve(index, *(count));                                     \
+		hash_index_reserve(index, (vec)->len);                                   \
 		uint32_t hash_ = hash_bytes(item, key_size(item, last_key));             \
 		struct hash_slot *found_ = vec_probe(vec, index, hash_, item, last_key); \
 		if (!found_->entry) {                                                    \
 			vec_push(vec, *(item));                                          \
 			*found_ = (struct hash_slot){hash_, (uint32_t)(vec)->len};       \
-			++*(count);                                                      \
 		}                                                                        \
 		found_->entry - 1;                                                       \
-	})
-
-#define vec_intern(vec, index, item, last_key)                        \
-	({                                                            \
-		size_t count_ = (vec)->len;                           \
-		vec_intern_some(vec, index, &count_, item, last_key); \
 	})
 
 // Lengthens a vector of ids with NO_ID.

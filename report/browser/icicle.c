@@ -78,8 +78,7 @@ static void lay_out(struct icicle *icicle, size_t width)
 	for (size_t i = icicle->boxes.len - 1; i < icicle->boxes.len; i++) {
 		struct box parent = icicle->boxes.items[i];
 		ids.len = 0;
-		for (uint32_t id = nodes[parent.node].first_child; id != NO_ID;
-		     id = nodes[id].next_sibling) {
+		for_each_callee(id, nodes, parent.node) {
 			if ((double)nodes[id].total.period * scale >= 0.5)
 				vec_push(&ids, id);
 		}
@@ -150,8 +149,9 @@ static void describe(struct browser *browser, uint32_t id, size_t y)
 	const struct call_node *node = &browser->icicle.tree->nodes.items[id];
 	uint64_t whole = browser_histogram(browser)->whole;
 	AUTO_BUFFER text = {};
-	buffer_printf(&text, "%.2f%% (self %.2f%%)  ", percent_of(node->total.period, whole),
-		      percent_of(node->self.period, whole));
+	buffer_printf(
+		&text, "%.2f%% (self %.2f%%)  ", percent_of(node->total.period, whole),
+		percent_of(call_node_self(browser->icicle.tree->nodes.items, id).period, whole));
 	output_name(&text, node_name(browser, id),
 		    browser->area.width - MIN(browser->area.width, text.len));
 	if (id != ALL && node->place != TRUNCATED_PLACE) {

@@ -1,6 +1,6 @@
 // The Firefox Profiler's "processed" format. Unlike the Gecko format it has weights, and the
 // profiler upgrades any older version as it loads. Each thread has tables of its own, by column.
-#include "report/call_tree.h"
+#include "report/call_paths.h"
 #include "report/export/export.h"
 #include "report/export/tracks.h"
 #include "report/json.h"
@@ -73,7 +73,7 @@ struct writer {
 	const struct profile *profile;
 	const struct profile_event *event;
 	struct site_set sites;
-	const struct call_tree *tree;
+	const struct call_paths *tree;
 	uint32_t *node_stacks; // The row of each node in its thread's table, plus one.
 	struct id_table tid_uses;
 	double interval_ms;
@@ -117,7 +117,7 @@ static uint32_t add_frame(const struct writer *writer, struct tables *tables, ui
 // Adds the rows that a stack still lacks, outermost first.
 static uint32_t add_stack(struct writer *writer, struct tables *tables, uint32_t node)
 {
-	const struct call_node *nodes = writer->tree->nodes.items;
+	const struct path_node *nodes = writer->tree->nodes.items;
 	for (; !writer->node_stacks[node] && nodes[node].place != NO_ID; node = nodes[node].parent)
 		vec_push(&tables->path, node);
 	while (tables->path.len) {
@@ -362,9 +362,9 @@ static struct error *write_firefox(const struct profile *profile, FILE *file,
 	const struct profile_event *event = &profile->events.items[id];
 	struct writer writer = {profile, event, .interval_ms = interval_ms(&event->about),
 				.file = file};
-	AUTO(call_tree) *tree =
-		call_tree_new(profile, &event->tallies,
-			      &(struct call_labels){label_thread, label_place, &writer});
+	AUTO(call_paths) *tree =
+		call_paths_new(profile, &event->tallies,
+			       &(struct call_labels){label_thread, label_place, &writer});
 	writer.tree = tree;
 	writer.node_stacks = mem_alloc(tree->nodes.len, sizeof(*writer.node_stacks));
 	CLEANUP(tracks_free) struct tracks tracks = tracks_of_event(profile, id);

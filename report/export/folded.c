@@ -35,21 +35,26 @@ static uint32_t label_place(void *context, uint32_t place)
 	return label_text(folder, folder->profile->places.items[place].name);
 }
 
+struct open_call {
+	uint32_t end;
+	size_t text_start;
+};
+
 static void write_lines(const struct call_tree *tree, const struct string_pool *labels, FILE *file)
 {
 	AUTO_BUFFER out = {}, stack = {};
-	for (struct call_walk walk = {}; call_tree_step(tree, &walk);) {
-		const struct call_node *node = &tree->nodes.items[walk.node];
-		const char *label = string_pool_get(labels, node->label);
-		if (walk.leaving) {
-			stack.len -= strlen(label) + 1;
-			continue;
-		}
-		buffer_add_text(&stack, label);
-		if (node->self.period) {
+	AUTO_FREE_VEC VEC(struct open_call) open = {};
+	for (uint32_t id = CALL_ROOT + 1; id < tree->nodes.len; id++) {
+		while (open.len && vec_last(&open).end == id)
+			stack.len = open.items[--open.len].text_start;
+		const struct call_node *node = &tree->nodes.items[id];
+		vec_push(&open, (struct open_call){node->end, stack.len});
+		buffer_add_text(&stack, string_pool_get(labels, node->label));
+		uint64_t period = call_node_self(tree->nodes.items, id).period;
+		if (period) {
 			buffer_add(&out, stack.items, stack.len);
 			buffer_add_char(&out, ' ');
-			output_number(&out, node->self.period);
+			output_number(&out, period);
 			buffer_add_char(&out, '\n');
 			output_spill(&out, file);
 		}

@@ -1,5 +1,5 @@
 // speedscope's own JSON: one table of functions, and a "sampled" profile for each thread.
-#include "report/call_tree.h"
+#include "report/call_paths.h"
 #include "report/export/export.h"
 #include "report/export/tracks.h"
 #include "report/json.h"
@@ -9,7 +9,7 @@ DEFINE_TABLE(function_table, struct place_identity, uint32_t) // To one of its p
 struct writer {
 	const struct profile *profile;
 	struct function_table functions;
-	const struct call_tree *tree;
+	const struct call_paths *tree;
 	bool in_nanoseconds;
 	// The last stack as text, and for each of its depths the node and where its text ends.
 	struct buffer stack;
@@ -32,7 +32,7 @@ static uint32_t label_place(void *context, uint32_t place)
 
 static void measure_depths(struct writer *writer)
 {
-	const struct call_node *nodes = writer->tree->nodes.items;
+	const struct path_node *nodes = writer->tree->nodes.items;
 	writer->depths = mem_alloc(writer->tree->nodes.len, sizeof(*writer->depths));
 	for (size_t id = CALL_ROOT + 1; id < writer->tree->nodes.len; id++) {
 		uint32_t parent = nodes[id].parent;
@@ -43,7 +43,7 @@ static void measure_depths(struct writer *writer)
 // Neighbouring samples share their outer frames, so only the rest is formatted anew.
 static void put_stack(struct writer *writer, uint32_t leaf)
 {
-	const struct call_node *nodes = writer->tree->nodes.items;
+	const struct path_node *nodes = writer->tree->nodes.items;
 	size_t depth = writer->depths[leaf] + 1, known = writer->nodes.len, kept = depth;
 	writer->nodes.len = writer->ends.len = 0;
 	uint32_t *path = vec_extend(&writer->nodes, depth),
@@ -129,8 +129,8 @@ static struct error *write_speedscope(const struct profile *profile, FILE *file,
 	struct writer writer = {.profile = profile,
 				.in_nanoseconds = event->about.flags & EVENT_NANOSECONDS,
 				.file = file};
-	AUTO(call_tree) *tree = call_tree_new(profile, &event->tallies,
-					      &(struct call_labels){NULL, label_place, &writer});
+	AUTO(call_paths) *tree = call_paths_new(profile, &event->tallies,
+						&(struct call_labels){NULL, label_place, &writer});
 	writer.tree = tree;
 	measure_depths(&writer);
 	CLEANUP(tracks_free) struct tracks tracks = tracks_of_event(profile, id);

@@ -1,6 +1,6 @@
 // `prec flame`: what the page and the static picture are both drawn from.
 #pragma once
-#include "report/call_tree.h"
+#include "report/call_paths.h"
 #include "report/diff/matching.h"
 
 #include <stdio.h>
@@ -73,9 +73,9 @@ uint32_t flame_place_function(struct flame *flame, enum side side, uint32_t id);
 uint32_t flame_thread_function(struct flame *flame, enum side side, uint32_t thread);
 
 // The node of a call tree that stands for all samples. In a comparison that is its only group.
-static inline uint32_t flame_root(const struct flame *flame, const struct call_tree *tree)
+static inline uint32_t flame_root(const struct flame *flame, size_t node_count)
 {
-	return flame->matching && tree->nodes.len > 1 ? CALL_ROOT + 1 : CALL_ROOT;
+	return flame->matching && node_count > 1 ? CALL_ROOT + 1 : CALL_ROOT;
 }
 
 // A failure stays in the file's error flag.

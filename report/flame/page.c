@@ -7,6 +7,8 @@
 #include "report/json.h"
 
 #define MOST_SLICES 1000
+// How many samples ahead their cells are fetched.
+#define AHEAD 16
 
 // The Makefile makes this object depend on the files.
 #define EMBED(name, file)                                                        \
@@ -79,8 +81,10 @@ static void put_bytes(struct page *page, const char *key)
 	char *to = vec_extend(&page->out, (size + 2) / 3 * 4);
 	for (size_t at = 0; at < size; at += 3) {
 		int bits = from[at] << 16 | from[at + 1] << 8 | from[at + 2];
-		for (int shift = 18; shift >= 0; shift -= 6)
-			*to++ = digits[bits >> shift & 63];
+		to = mempcpy(to,
+			     (char[]){digits[bits >> 18], digits[bits >> 12 & 63],
+				      digits[bits >> 6 & 63], digits[bits & 63]},
+			     4);
 	}
 	page->out.len -= (3 - size % 3) % 3;
 	json_close(&page->out, '"');
@@ -139,7 +143,10 @@ static void end_slice(struct page *page)
 static uint64_t add_timed_cells(struct page *page, uint32_t event, const struct cell_key *cells)
 {
 	uint64_t slice = 0;
-	vec_for(sample, &page->flame->profiles[SIDE_NEW]->samples) {
+	__auto_type samples = &page->flame->profiles[SIDE_NEW]->samples;
+	vec_for(sample, samples) {
+		if (&vec_last(samples) - sample >= AHEAD && sample[AHEAD].event == event)
+			__builtin_prefetch(&cells[sample[AHEAD].tally]);
 		if (sample->event != event)
 			continue;
 		for (; sample->time_ns - page->start_ns - slice * page->slice_ns >= page->slice_ns;
@@ -153,10 +160,10 @@ static uint64_t add_timed_cells(struct page *page, uint32_t event, const struct 
 	return slice;
 }
 
-static void put_cells(struct page *page, uint32_t id, const struct call_tree *tree, uint32_t root)
+static void put_cells(struct page *page, uint32_t id, const struct call_paths *tree, uint32_t root)
 {
 	const struct profile_event *event = &page->flame->profiles[page->side]->events.items[id];
-	AUTO_FREE struct cell_key *cells = mem_alloc(event->tallies.len + 1, sizeof(*cells));
+	AUTO_FREE struct cell_key *cells = mem_resize(NULL, event->tallies.len, sizeof(*cells));
 	for (size_t i = 0; i < event->tallies.len; i++)
 		cells[i] = (struct cell_key){tree->leaves.items[i] - root,
 					     event->tallies.items[i].thread};
@@ -183,10 +190,10 @@ static void put_tree(struct page *page, enum side side, uint32_t event)
 	page->side = side;
 	page->thread_sites.len = 0;
 	vec_pad_ids(&page->thread_sites, profile->threads.len);
-	AUTO(call_tree) *tree =
-		call_tree_new(profile, &profile->events.items[event].tallies,
-			      &(struct call_labels){label_thread, label_place, page});
-	uint32_t root = flame_root(page->flame, tree);
+	AUTO(call_paths) *tree =
+		call_paths_new(profile, &profile->events.items[event].tallies,
+			       &(struct call_labels){label_thread, label_place, page});
+	uint32_t root = flame_root(page->flame, tree->nodes.len);
 	json_open(&page->out, NULL, '{');
 	json_put_count(&page->out, "nodeCount", tree->nodes.len - root);
 	for (uint32_t id = root + 1; id < tree->nodes.len; id++) {

@@ -1,4 +1,5 @@
 // The static picture: one event, with the root at the bottom and no script.
+#include "report/call_tree.h"
 #include "report/flame/flame.h"
 #include "report/output.h"
 
@@ -83,7 +84,7 @@ static void add_children(struct picture *picture, struct box parent)
 {
 	const struct call_node *nodes = picture->trees[SIDE_NEW]->nodes.items;
 	size_t first = picture->boxes.len;
-	for (uint32_t id = parent.node->first_child; id != NO_ID; id = nodes[id].next_sibling) {
+	for_each_callee(id, nodes, (uint32_t)(parent.node - nodes)) {
 		const char *name = picture->flame->functions.items[nodes[id].label].key.name;
 		if (pixels(picture, nodes[id].total.period) >= NARROWEST)
 			vec_push(&picture->boxes,
@@ -101,7 +102,7 @@ static void add_children(struct picture *picture, struct box parent)
 static void add_old_periods(struct picture *picture, const struct box_table *children)
 {
 	const struct call_tree *tree = picture->trees[SIDE_OLD];
-	uint32_t root = flame_root(picture->flame, tree);
+	uint32_t root = flame_root(picture->flame, tree->nodes.len);
 	AUTO_FREE uint32_t *boxes = mem_alloc(tree->nodes.len, sizeof(*boxes));
 	picture->boxes.items[0].old_period = picture->wholes[SIDE_OLD].period;
 	for (uint32_t id = root + 1; id < tree->nodes.len; id++) {
@@ -119,7 +120,9 @@ static void lay_out(struct picture *picture)
 	const struct call_tree *tree = picture->trees[SIDE_NEW];
 	CLEANUP(box_table_free) struct box_table children = {};
 	vec_push(&picture->boxes,
-		 (struct box){.node = &tree->nodes.items[flame_root(picture->flame, tree)], "all"});
+		 (struct box){
+			 .node = &tree->nodes.items[flame_root(picture->flame, tree->nodes.len)],
+			 "all"});
 	for (uint32_t parent = 0; parent < picture->boxes.len; parent++) {
 		size_t child = picture->boxes.len;
 		add_children(picture, picture->boxes.items[parent]);

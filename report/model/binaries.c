@@ -1,10 +1,8 @@
 // Opens the binaries that a profile has questions for, several at a time, and closes each after.
+#include "base/parallel.h"
 #include "report/model/loader.h"
 
 #include <pthread.h>
-#include <sched.h>
-
-#define MOST_THREADS 8
 
 struct question {
 	uint32_t file, frame;
@@ -14,8 +12,8 @@ struct question {
 struct work {
 	struct profile *profile;
 	const struct binary_visitor *visitor;
-	pthread_mutex_t lock; // For `next`, and for changing the profile.
-	struct binary_visit *next, *end;
+	pthread_mutex_t lock; // For changing the profile.
+	struct binary_visit *visits;
 };
 
 static int compare_questions(const void *left, const void *right)
@@ -30,41 +28,20 @@ static int compare_busiest_first(const void *left, const void *right)
 	return COMPARE(b->frame_count, a->frame_count);
 }
 
-static void *work_through(void *context)
+static void visit_binary(void *context, size_t piece)
 {
 	struct work *work = context;
+	struct binary_visit *visit = &work->visits[piece];
+	struct profile_file *file = &work->profile->files.items[visit->file];
+	AUTO(source_file) *source = visit->source =
+		source_file_open(&work->profile->search, file->path, &file->identity);
+	work->visitor->visit(work->profile, visit);
+	file->sought = true;
+	file->status = source_file_status(source);
+
 	pthread_mutex_lock(&work->lock);
-	while (work->next < work->end) {
-		struct binary_visit *visit = work->next++;
-		struct profile_file *file = &work->profile->files.items[visit->file];
-		pthread_mutex_unlock(&work->lock);
-
-		visit->source =
-			source_file_open(&work->profile->search, file->path, &file->identity);
-		work->visitor->visit(work->profile, visit);
-		file->sought = true;
-		file->status = source_file_status(visit->source);
-
-		pthread_mutex_lock(&work->lock);
-		work->visitor->commit(work->visitor->context, visit);
-		source_file_free(visit->source);
-	}
+	work->visitor->commit(work->visitor->context, visit);
 	pthread_mutex_unlock(&work->lock);
-	return NULL;
-}
-
-static void run_work(struct work *work)
-{
-	cpu_set_t cpus;
-	size_t cpu_count = sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : (size_t)CPU_COUNT(&cpus);
-	size_t wanted = MIN(MIN(cpu_count, MOST_THREADS), (size_t)(work->end - work->next));
-	pthread_t helpers[MOST_THREADS];
-	size_t started = 0;
-	while (started + 1 < wanted && !pthread_create(&helpers[started], NULL, work_through, work))
-		started++;
-	work_through(work);
-	while (started)
-		pthread_join(helpers[--started], NULL);
 }
 
 void profile_visit_binaries(struct profile *profile, const struct binary_visitor *visitor)
@@ -92,6 +69,6 @@ void profile_visit_binaries(struct profile *profile, const struct binary_visitor
 		vec_last(&visits).frame_count++;
 	}
 	vec_sort(&visits, compare_busiest_first);
-	run_work(&(struct work){profile, visitor, PTHREAD_MUTEX_INITIALIZER, visits.items,
-				visits.items + visits.len});
+	parallel_for(visits.len, visit_binary,
+		     &(struct work){profile, visitor, PTHREAD_MUTEX_INITIALIZER, visits.items});
 }

@@ -6,14 +6,10 @@ static void loader_free(struct loader *loader)
 	free(loader->thread_index.slots);
 	free(loader->function_index.slots);
 	free(loader->frame_index.slots);
-	free(loader->node_index.slots);
+	tree_index_free(&loader->node_index);
 	string_pool_free(&loader->file_keys);
-	vec_free(&loader->first_children);
-	vec_for(event, &loader->events) {
-		free(event->tally_index.slots);
-		free(event->branch_index.slots);
-	}
-	vec_free(&loader->events);
+	vec_free(&loader->arrivals);
+	free(loader->taken);
 	vec_free(&loader->segment.threads);
 	vec_free(&loader->segment.files);
 	vec_free(&loader->segment.functions);
@@ -85,6 +81,19 @@ static struct error *add_trace(struct profile *profile, const struct profile_inp
 	return NULL;
 }
 
+static struct error *read_traces(struct loader *loader)
+{
+	struct profile *profile = loader->profile;
+	loader_add_fixed_entries(loader);
+	loader->taken = mem_alloc(profile->events.len, sizeof(*loader->taken));
+	loader->tallier = tallier_new(profile, loader->needs);
+	struct error *error = NULL;
+	for (size_t i = 0; i < profile->traces.len && !error; i++)
+		error = loader_read(loader, &profile->traces.items[i]);
+	tallier_finish(TAKE(loader->tallier), profile);
+	return error;
+}
+
 struct error *profile_load(const struct profile_input *inputs, size_t count,
 			   const struct profile_options *options, struct profile **ret)
 {
@@ -103,14 +112,11 @@ struct error *profile_load(const struct profile_input *inputs, size_t count,
 		loader.matched[kind] = mem_alloc(lists[kind].len + 1, sizeof(bool));
 	TRY(loader_select_events(&loader));
 
-	loader_add_fixed_entries(&loader);
-	vec_for(trace, &profile->traces)
-		TRY(loader_read(&loader, trace));
+	TRY(read_traces(&loader));
 	loader_name_frames(&loader);
 	if (loader.needs & NEED_LINES || (loader.needs & NEED_STACKS && profile->inlines))
 		profile_resolve_source(profile);
 	loader_select_tallies(&loader);
-	profile_order_samples(profile);
 	*ret = TAKE(profile);
 	return NULL;
 }

@@ -1,23 +1,17 @@
 // The steps of profile_load(). Private to report/model/.
 #pragma once
-#include "report/profile.h"
-
-struct event_loader {
-	struct hash_index tally_index, branch_index;
-	uint64_t taken;
-};
+#include "base/tree.h"
+#include "report/model/tallier.h"
 
 struct segment_node {
 	uint32_t id; // Or NO_ID until it is used.
 	uint16_t depth, end;
 };
 
-// From the ids of the segment being read to the profile's.
-// What a tally is still owed by the samples of one frame.
+// The samples of a frame. The first has gone to the tallier, so that tallies keep their order.
 struct pending_weight {
-	uint32_t tally;
-	uint32_t samples; // Plus one; 0 until the tally is known.
-	uint64_t period;
+	uint32_t samples;
+	uint64_t period; // Without the first.
 };
 
 // Where a view needs only threads and frames, the first few threads of a segment add their samples
@@ -29,6 +23,7 @@ struct lane {
 
 #define MOST_LANES 8
 
+// From the ids of the segment being read to the profile's.
 struct segment_map {
 	struct id_list threads; // NO_ID if filtered out.
 	struct id_list files, functions;
@@ -44,11 +39,12 @@ struct loader {
 	unsigned needs; // The view's and the filters'.
 	struct profile_trace *trace;
 
-	struct hash_index thread_index, function_index, frame_index, node_index;
+	struct hash_index thread_index, function_index, frame_index;
+	struct tree_index node_index;
 	struct string_pool file_keys;
-	struct id_list first_children; // By node.
-	size_t indexed_nodes;
-	VEC(struct event_loader) events;
+	struct tallier *tallier;
+	VEC(struct arrival) arrivals; // Not yet sent to it.
+	uint64_t *taken;	      // For each event with nr=, its samples so far.
 	struct segment_map segment;
 	struct id_list path;
 
@@ -59,10 +55,27 @@ struct loader {
 
 // read.c
 MUST_USE struct error *loader_read(struct loader *loader, struct profile_trace *trace);
+
+// entries.c
 uint32_t loader_add_function(struct loader *loader, uint32_t file, uint64_t start,
 			     const char *symbol);
 // The roots, and TRUNCATED_FRAME.
 void loader_add_fixed_entries(struct loader *loader);
+// Brings the segment map up to the block's dictionary.
+void loader_map_entries(struct loader *loader, const struct trace_block *block);
+// These two are for what the segment map has as NO_ID.
+uint32_t loader_map_frame(struct loader *loader, const struct trace_dictionary *dictionary,
+			  uint32_t frame);
+uint32_t loader_map_callers(struct loader *loader, const struct trace_dictionary *dictionary,
+			    uint32_t callers);
+void loader_take_late_name(void *context, const struct late_name *name);
+
+static inline uint32_t loader_frame(struct loader *loader,
+				    const struct trace_dictionary *dictionary, uint32_t frame)
+{
+	uint32_t id = loader->segment.frames.items[frame];
+	return id != NO_ID ? id : loader_map_frame(loader, dictionary, frame);
+}
 
 // names.c: gives functions their names, and frames their outer places.
 void loader_name_frames(struct loader *loader);
@@ -93,9 +106,6 @@ MUST_USE struct error *loader_select_events(struct loader *loader);
 bool loader_accepts_thread(struct loader *loader, const struct profile_thread *thread);
 // Applies the filters that need names, adds up the totals and lists what matched nothing.
 void loader_select_tallies(struct loader *loader);
-
-// order.c
-void profile_order_samples(struct profile *profile);
 
 // binaries.c: calls `visit` for each ELF file with its frames, by rising offset, that `wants`
 // accepts. Several files are visited at once; `commit` follows each visit and runs alone.

@@ -67,10 +67,8 @@ struct error *loader_select_events(struct loader *loader)
 		TRY(profile_find_event(profile, list->items[i].text, &event));
 		profile->events.items[event].selected = loader->matched[FILTER_EVENT][i] = true;
 	}
-	vec_for(event, &profile->events) {
+	vec_for(event, &profile->events)
 		event->selected |= !list->len;
-		vec_push(&loader->events, (struct event_loader){});
-	}
 	return NULL;
 }
 

@@ -6,8 +6,8 @@
 struct relay;
 
 // `writer` is borrowed.
-MUST_USE struct error *relay_start(struct trace_writer *writer, struct relay **ret);
-// Drops what has not been drained. Takes NULL.
+struct relay *relay_new(struct trace_writer *writer);
+// May drop what has not been drained. Takes NULL.
 void relay_free(struct relay *relay);
 
 // Copies the sample and all that it points to, files aside.

@@ -274,7 +274,7 @@ static struct error *run(struct replay *replay, int input, int output,
 			      &replay->writer));
 	if (options->short_lived)
 		trace_writer_prefer_speed(replay->writer);
-	TRY(relay_start(replay->writer, &replay->relay));
+	replay->relay = relay_new(replay->writer);
 	struct error *error = perf_reader_read(
 		replay->reader,
 		&(struct perf_visitor){take_process, take_sample, take_losses, settle, replay});

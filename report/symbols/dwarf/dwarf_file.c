@@ -11,6 +11,10 @@ static const char *const unused_sections[] = {
 	"loc", "loclists", "macro", "macinfo", "frame", "pubnames", "aranges", "types",
 };
 
+static const char *const used_sections[] = {
+	"info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists",
+};
+
 static Elf_Scn *debug_section(const struct image *image, const char *name)
 {
 	AUTO_FREE char *plain = str_printf(".debug_%s", name);
@@ -44,7 +48,8 @@ static Dwarf *begin(struct elf_file *file)
 	for (size_t i = 0; i < ARRAY_LEN(unused_sections); i++)
 		hide_section(debug_section(file->image, unused_sections[i]));
 	hide_section(image_section(file->image, ".gnu_debugaltlink", NULL));
-	elf_file_unpack_zstd(file);
+	for (size_t i = 0; i < ARRAY_LEN(used_sections); i++)
+		elf_file_unpack(file, debug_section(file->image, used_sections[i]));
 	Dwarf *dwarf = dwarf_begin_elf(file->image->elf, DWARF_C_READ, NULL);
 	if (dwarf && !elf_file_unchanged(file))
 		dwarf_end(TAKE(dwarf));

@@ -1,0 +1,20 @@
+// Hands batches of bytes, in order, to a function that runs on a thread of its own. One other
+// thread uses the conveyor. For a short job, or with one CPU, the function is simply called.
+#pragma once
+#include "base/cursor.h"
+
+struct conveyor;
+
+// The batch is aligned to 8 bytes, and good during the call.
+typedef void batch_taker(void *context, struct cursor batch);
+
+// `name` is for the thread, and is borrowed.
+struct conveyor *conveyor_new(const char *name, batch_taker *take, void *context);
+// Drains it first. Takes NULL.
+void conveyor_free(struct conveyor *conveyor);
+
+// Copies the batch, which must be so aligned too: single stores to memory that the taker's CPU has
+// had would each wait for it. Waits while the taker is far behind.
+void conveyor_send(struct conveyor *conveyor, const void *bytes, size_t size);
+// Waits until every batch has been taken. Until the next send, the context is the caller's.
+void conveyor_drain(struct conveyor *conveyor);

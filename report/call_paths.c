@@ -1,0 +1,142 @@
+#include "report/call_paths.h"
+
+#include "base/tree.h"
+#include "report/intern.h"
+
+// Nearly every step down the tree misses the CPU's cache, so it is prepared in two stages, each
+// this many tallies or nodes ahead of the next.
+#define AHEAD 12
+
+DEFINE_SET(identity_set, struct place_identity)
+
+// Where a node of the profile landed, in the last group that used it.
+struct landing {
+	uint32_t group, node;
+};
+
+struct builder {
+	const struct profile *profile;
+	const struct call_labels *labels;
+	struct call_paths *paths;
+	struct tree_index index;
+	struct identity_set identities;
+	struct id_list place_labels;
+	struct id_list path;
+	struct landing *landings;
+};
+
+static inline uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t label,
+				 uint32_t place)
+{
+	struct call_paths *paths = builder->paths;
+	uint32_t child = tree_child(&builder->index, &paths->nodes, parent, label);
+	if (child == paths->nodes.len)
+		*vec_extend(&paths->nodes, 1) = (struct path_node){parent, label, place};
+	return child;
+}
+
+static uint32_t label_place(struct builder *builder, uint32_t place)
+{
+	const struct call_labels *labels = builder->labels;
+	return builder->place_labels.items[place] =
+		       labels->place ? labels->place(labels->context, place)
+				     : identity_set_intern(&builder->identities,
+							   place_identity(builder->profile, place));
+}
+
+static inline uint32_t add_place(struct builder *builder, uint32_t parent, uint32_t place)
+{
+	uint32_t label = builder->place_labels.items[place];
+	return add_child(builder, parent, label == NO_ID ? label_place(builder, place) : label,
+			 place);
+}
+
+static uint32_t add_frame(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	uint32_t inner = frame_inner_place(builder->profile, frame);
+	for (uint32_t place = frame_outer_place(builder->profile, frame) + 1; place-- > inner;)
+		parent = add_place(builder, parent, place);
+	return parent;
+}
+
+static inline void prefetch_start(const struct builder *builder, uint32_t callers, uint32_t frame)
+{
+	__builtin_prefetch(&builder->landings[callers]);
+	__builtin_prefetch(&builder->profile->frames.items[frame].first_place);
+}
+
+static inline void prefetch_step(const struct builder *builder, uint32_t callers, uint32_t frame)
+{
+	tree_prefetch(&builder->index, &builder->paths->nodes, builder->landings[callers].node,
+		      builder->place_labels.items[frame_outer_place(builder->profile, frame)]);
+}
+
+// Tallies reach the profile's nodes in about the order of their ids.
+static inline void prefetch_nodes_after(const struct builder *builder, uint32_t id)
+{
+	if (id + 2 * AHEAD >= builder->profile->nodes.len)
+		return;
+	const struct profile_node *near = &builder->profile->nodes.items[id + AHEAD],
+				  *far = near + AHEAD;
+	prefetch_start(builder, far->parent, far->frame);
+	prefetch_step(builder, near->parent, near->frame);
+}
+
+static uint32_t add_callers(struct builder *builder, uint32_t group, uint32_t callers)
+{
+	const struct profile_node *nodes = builder->profile->nodes.items;
+	struct landing *landings = builder->landings;
+	uint32_t at = callers;
+	for (; at >= STACK_ENDS && landings[at].group != group; at = nodes[at].parent)
+		vec_push(&builder->path, at);
+
+	uint32_t node = at >= STACK_ENDS ? landings[at].node : group;
+	if (at < STACK_ENDS && at != STACK_WHOLE)
+		node = add_place(builder, node, TRUNCATED_PLACE);
+	while (builder->path.len) {
+		at = builder->path.items[--builder->path.len];
+		prefetch_nodes_after(builder, at);
+		node = add_frame(builder, node, nodes[at].frame);
+		landings[at] = (struct landing){group, node};
+	}
+	return node;
+}
+
+struct call_paths *call_paths_new(const struct profile *profile, const struct tallies *tallies,
+				  const struct call_labels *labels)
+{
+	struct call_paths *paths = NEW(struct call_paths);
+	// Not calloc: reading a fresh page and then writing it would fault twice.
+	struct landing *landings = mem_resize(NULL, profile->nodes.len, sizeof(*landings));
+	struct builder builder = {
+		profile, labels, paths,
+		.landings = memset(landings, 0, profile->nodes.len * sizeof(*landings))};
+	vec_pad_ids(&builder.place_labels, profile->places.len);
+	vec_push(&paths->nodes, (struct path_node){NO_ID, 0, NO_ID});
+	vec_reserve(&paths->leaves, tallies->len);
+	vec_for(tally, tallies) {
+		if (paths->leaves.len + 2 * AHEAD < tallies->len) {
+			const struct tally *near = tally + AHEAD, *far = near + AHEAD;
+			prefetch_start(&builder, far->callers, far->frame);
+			prefetch_step(&builder, near->callers, near->frame);
+		}
+		uint32_t label = labels->group ? labels->group(labels->context, tally) : 0;
+		uint32_t group = add_child(&builder, CALL_ROOT, label, NO_ID);
+		vec_push(&paths->leaves,
+			 add_frame(&builder, add_callers(&builder, group, tally->callers),
+				   tally->frame));
+	}
+	tree_index_free(&builder.index);
+	free(builder.landings);
+	identity_set_free(&builder.identities);
+	vec_free(&builder.place_labels);
+	vec_free(&builder.path);
+	return paths;
+}
+
+void call_paths_free(struct call_paths *paths)
+{
+	vec_free(&paths->nodes);
+	vec_free(&paths->leaves);
+	free(paths);
+}
