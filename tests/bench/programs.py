@@ -44,6 +44,10 @@ def templates(seconds):
     return f"{built('templates', f'g++ -O2 -g -std=c++17 {SOURCES}/templates.cc')} {round(seconds * 100)}"
 
 
+def with_frame_pointers(seconds):
+    return f"{built('framed', f'g++ -O2 -g -fno-omit-frame-pointer -std=c++17 {SOURCES}/templates.cc')} {round(seconds * 100)}"
+
+
 def rust(seconds):
     return f"{built('iterators', f'rustc -O -g --edition 2021 {SOURCES}/iterators.rs')} {round(seconds * 250)}"
 

@@ -1,4 +1,5 @@
 """The views and exports, on traces and on perf.data."""
+import math
 import os
 import shutil
 import time
@@ -7,6 +8,20 @@ from functools import cache
 import programs
 from harness import *
 from recording import million
+
+SOURCE_KEYS = ("srcline", "srcfile", "inline")
+PYTHON_HOTTEST = "_PyEval_EvalFrameDefault"
+
+
+def wall(arguments):
+    return in_turn(Runs(f"{PREC} {arguments}"))[0]["wall"]
+
+
+def race_views(name, hottest):
+    """The views that both tools have, on NAME.prec and NAME.perf. Only prec looks for inlined frames."""
+    race("`script`", f"{PREC} script -i {name}.prec", f"{PERF} script --no-inline -i {name}.perf", times=5)
+    race("`annotate`", f"{PREC} annotate -i {name}.prec {hottest}", f"{PERF} annotate --stdio -i {name}.perf -s {hottest}", times=5)
+    race("`diff`", f"{PREC} diff {name}.prec {name}.prec", f"{PERF} diff {name}.perf {name}.perf", times=5)
 
 
 @cache
@@ -23,19 +38,18 @@ def views():
         theirs = key.replace("tid", "pid")  # perf's pid is the thread.
         mine_runs, perf_runs = in_turn(Runs(f"{PREC} report --stdio --sort {key} {mine}"), Runs(f"{PERF_REPORT} --sort {theirs} {perfs}"))
         row(f"`--sort {key}`", mine_runs["wall"], perf_runs["wall"], times=5)
-    row("`--sort cpu`", in_turn(Runs(f"{PREC} report --stdio --sort cpu {mine}"))[0]["wall"])
-    race("`script`", f"{PREC} script {mine}", f"{PERF} script {perfs}", times=5)
-    hottest = "_PyEval_EvalFrameDefault"
-    race("`annotate`", f"{PREC} annotate {mine} {hottest}", f"{PERF} annotate --stdio {perfs} -s {hottest}", times=5)
-    race("`diff`", f"{PREC} diff {name}.prec {name}.prec", f"{PERF} diff {name}.perf {name}.perf", times=5)
+    # perf records no CPU by default, and takes minutes over the lines of so many samples.
+    for key in ("cpu", *SOURCE_KEYS):
+        row(f"`--sort {key}`", wall(f"report --stdio --sort {key} {mine}"))
+    race_views(name, PYTHON_HOTTEST)
 
     small()
     section(f"Views of {trace_facts('small.prec')['samples']:,} samples without stacks")
     race("Histogram", f"{PREC} report --stdio -i small.prec", f"{PERF_REPORT} -i small.perf", times=5)
     race("`--sort srcline`", f"{PREC} report --stdio --sort srcline -i small.prec", f"{PERF_REPORT} --sort srcline -i small.perf", times=100)
-    race("`script`", f"{PREC} script -i small.prec", f"{PERF} script -i small.perf", times=5)
-    race("`annotate`", f"{PREC} annotate -i small.prec {hottest}", f"{PERF} annotate --stdio -i small.perf -s {hottest}", times=5)
-    race("`diff`", f"{PREC} diff small.prec small.prec", f"{PERF} diff small.perf small.perf", times=5)
+    for key in SOURCE_KEYS[1:]:
+        row(f"`--sort {key}`", wall(f"report --stdio --sort {key} -i small.prec"))
+    race_views("small", PYTHON_HOTTEST)
 
 
 def first_screen(path):
@@ -52,17 +66,38 @@ def first_screen(path):
     return seconds
 
 
+def for_a_million(command, hertz):
+    """Runs it on every CPU, for as much CPU time as 1,000,000 samples and a twentieth take."""
+    return programs.on_every_cpu(f"prlimit --cpu={math.ceil(1.05e6 / hertz / programs.CPUS)} {command}")
+
+
+def beside_plain_report(path):
+    section(f"Views of {trace_facts(path)['samples']:,} samples with stacks", "Plain report")
+    plain = race("Plain report", f"{PREC} report --stdio -i {path}")["wall"]
+    row("The browser's first screen", [first_screen(path) for _ in range(RUNS)], plain, times=0.33)
+    row("`flame`", wall(f"flame -i {path} -o flame.html"), plain, times=0.33)
+    reports = [f"report --stdio --sort {key}" for key in ("comm", "pid", "tid", "cpu", "dso", "sym", *SOURCE_KEYS)]
+    for view in ["flame --no-inline", "flame --format svg", *reports, "report --stdio --children -g", "script"]:
+        row(f"`{view}`", wall(f"{view} -i {path}"), plain)
+    for name in ("folded", "pprof", "speedscope", "firefox", "perf"):
+        row(f"`export --format {name}`", wall(f"export --format {name} -o /dev/null -i {path}"), plain)
+
+
 def stack_views():
-    big = programs.on_every_cpu(programs.python(24 / programs.CPUS))
-    in_turn(recording("-F 25000 -g", big, "big.prec"), recording("-g", programs.python(2), "little.prec"), runs=1)
-    for path in ("big.prec", "little.prec"):
-        section(f"Views of {trace_facts(path)['samples']:,} samples with stacks", "Plain report")
-        plain = race("Plain report", f"{PREC} report --stdio -i {path}")["wall"]
-        row("The browser's first screen", [first_screen(path) for _ in range(RUNS)], plain, times=0.33)
-        row("`flame`", in_turn(Runs(f"{PREC} flame -i {path} -o flame.html"))[0]["wall"], plain, times=0.33)
-        exports = [f"export --format {name} -o exported" for name in ("folded", "pprof", "speedscope", "firefox", "perf")]
-        for view in ["report --stdio --children -g", "script", *exports]:
-            row(f"`{view.removesuffix(' -o exported')}`", in_turn(Runs(f"{PREC} {view} -i {path}"))[0]["wall"], plain)
+    in_turn(recording("-F 25000 -g", for_a_million(programs.python(1000), 25000), "big.prec"), runs=1)
+    beside_plain_report("big.prec")
+
+    # perf needs minutes to unwind so many stack dumps, so here both read the same kernel chains.
+    once(f"{PERF_RECORD} -e cpu-clock -F 50000 --call-graph fp -o chains.perf -- {for_a_million(programs.with_frame_pointers(1000), 50000)}")
+    output(f"{PREC} convert -i chains.perf -o chains.prec")
+    section(f"Views of {trace_facts('chains.prec')['samples']:,} samples with frame-pointer stacks")
+    race_views("chains", "main")
+    os.remove("chains.perf")
+
+    in_turn(recording("-g", programs.python(2), "little.prec"), perf_recording(DWARF, programs.python(2), "little.perf"), runs=1)
+    beside_plain_report("little.prec")
+    section(f"Views of {trace_facts('little.prec')['samples']:,} samples with stacks, beside `perf record {DWARF}`")
+    race_views("little", PYTHON_HOTTEST)
 
 
 def perf_data():
