@@ -4,59 +4,76 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 
 #define BATCHES 32
-// A job of fewer is over before a thread would pay.
-#define DIRECT_BATCHES 8
 
 struct conveyor {
 	const char *name;
 	batch_taker *take;
 	void *context;
+	size_t direct, sends;
 	bool has_thread;
 	pthread_t thread;
-	sem_t filled, vacant;
 	struct buffer batches[BATCHES]; // An empty one ends the thread.
-	size_t direct_count, turn;
-};
 
-static void wait_for(sem_t *semaphore)
-{
-	while (sem_wait(semaphore))
-		continue;
-}
+	pthread_mutex_t lock; // For the rest.
+	pthread_cond_t changed;
+	size_t filled, taken;
+	size_t awaited; // The sender is to be woken when so many have been taken.
+};
 
 static void *run(void *argument)
 {
 	struct conveyor *conveyor = argument;
 	pthread_setname_np(pthread_self(), conveyor->name);
 	for (size_t turn = 0;; turn++) {
-		wait_for(&conveyor->filled);
+		pthread_mutex_lock(&conveyor->lock);
+		conveyor->taken = turn;
+		if (turn == conveyor->awaited)
+			pthread_cond_broadcast(&conveyor->changed);
+		while (conveyor->filled == turn)
+			pthread_cond_wait(&conveyor->changed, &conveyor->lock);
+		pthread_mutex_unlock(&conveyor->lock);
 		const struct buffer *batch = &conveyor->batches[turn % BATCHES];
 		if (!batch->len)
 			return NULL;
 		conveyor->take(conveyor->context, cursor_over(batch->items, batch->len));
-		sem_post(&conveyor->vacant);
 	}
 }
 
-struct conveyor *conveyor_new(const char *name, batch_taker *take, void *context)
+struct conveyor *conveyor_new(const char *name, size_t direct, batch_taker *take, void *context)
 {
 	struct conveyor *conveyor = NEW(struct conveyor);
-	*conveyor = (struct conveyor){name, take, .context = context};
-	sem_init(&conveyor->filled, 0, 0);
-	sem_init(&conveyor->vacant, 0, BATCHES);
+	*conveyor = (struct conveyor){name,
+				      take,
+				      context,
+				      direct,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .changed = PTHREAD_COND_INITIALIZER};
 	return conveyor;
+}
+
+// Call with the lock.
+static void wait_for_backlog(struct conveyor *conveyor, size_t most)
+{
+	conveyor->awaited = conveyor->filled - most;
+	while (conveyor->taken < conveyor->awaited)
+		pthread_cond_wait(&conveyor->changed, &conveyor->lock);
 }
 
 static void hand_over(struct conveyor *conveyor, const void *bytes, size_t size)
 {
-	wait_for(&conveyor->vacant);
-	struct buffer *batch = &conveyor->batches[conveyor->turn++ % BATCHES];
+	struct buffer *batch = &conveyor->batches[conveyor->filled % BATCHES];
 	batch->len = 0;
 	buffer_add(batch, bytes, size);
-	sem_post(&conveyor->filled);
+	pthread_mutex_lock(&conveyor->lock);
+	conveyor->filled++;
+	pthread_cond_broadcast(&conveyor->changed);
+	// Woken for each batch, the sender would often get the CPU of the taker, which is the
+	// slower.
+	if (conveyor->filled - conveyor->taken == BATCHES)
+		wait_for_backlog(conveyor, BATCHES / 2);
+	pthread_mutex_unlock(&conveyor->lock);
 }
 
 void conveyor_free(struct conveyor *conveyor)
@@ -76,7 +93,7 @@ void conveyor_send(struct conveyor *conveyor, const void *bytes, size_t size)
 {
 	if (!size)
 		return;
-	if (!conveyor->has_thread && conveyor->direct_count++ == DIRECT_BATCHES)
+	if (conveyor->sends++ == conveyor->direct)
 		conveyor->has_thread = parallel_width() > 1 &&
 				       !pthread_create(&conveyor->thread, NULL, run, conveyor);
 	if (conveyor->has_thread)
@@ -87,8 +104,7 @@ void conveyor_send(struct conveyor *conveyor, const void *bytes, size_t size)
 
 void conveyor_drain(struct conveyor *conveyor)
 {
-	for (size_t i = 0; i < BATCHES; i++)
-		wait_for(&conveyor->vacant);
-	for (size_t i = 0; i < BATCHES; i++)
-		sem_post(&conveyor->vacant);
+	pthread_mutex_lock(&conveyor->lock);
+	wait_for_backlog(conveyor, 0);
+	pthread_mutex_unlock(&conveyor->lock);
 }

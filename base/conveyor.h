@@ -1,5 +1,5 @@
 // Hands batches of bytes, in order, to a function that runs on a thread of its own. One other
-// thread uses the conveyor. For a short job, or with one CPU, the function is simply called.
+// thread uses the conveyor. With one CPU, the function is simply called.
 #pragma once
 #include "base/cursor.h"
 
@@ -8,8 +8,9 @@ struct conveyor;
 // The batch is aligned to 8 bytes, and good during the call.
 typedef void batch_taker(void *context, struct cursor batch);
 
-// `name` is for the thread, and is borrowed.
-struct conveyor *conveyor_new(const char *name, batch_taker *take, void *context);
+// `name` is for the thread, and is borrowed. The first `direct` batches do without the thread,
+// which spares a short job its cost.
+struct conveyor *conveyor_new(const char *name, size_t direct, batch_taker *take, void *context);
 // Drains it first. Takes NULL.
 void conveyor_free(struct conveyor *conveyor);
 

@@ -23,6 +23,11 @@ void *mem_resize(void *memory, size_t count, size_t size)
 	return mem_check(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
 }
 
+void *mem_filled(size_t count, size_t size, int byte)
+{
+	return memset(mem_resize(NULL, count, size), byte, count * size);
+}
+
 void *mem_copy(const void *memory, size_t size)
 {
 	void *copy = mem_resize(NULL, size, 1);

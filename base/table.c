@@ -14,10 +14,7 @@ void hash_index_grow(struct hash_index *index)
 {
 	struct hash_index old = *index;
 	index->mask = old.slots ? old.mask * 2 + 1 : 15;
-	// Not calloc: reading a fresh page and then writing it would fault twice.
-	size_t count = index->mask + (size_t)1;
-	index->slots =
-		memset(mem_resize(NULL, count, sizeof(*old.slots)), 0, count * sizeof(*old.slots));
+	index->slots = mem_filled(index->mask + (size_t)1, sizeof(*old.slots), 0);
 	// Packs the used slots first, without a branch: no predictor can guess which they are.
 	size_t used = 0;
 	for (size_t i = 0; old.slots && i <= old.mask; i++) {

@@ -14,6 +14,12 @@ struct landing {
 	uint32_t group, node;
 };
 
+// What a step to a frame needs, in an eighth of a cache line.
+struct frame_step {
+	uint32_t label; // Of its outermost place; NO_ID until it is used.
+	uint32_t place; // That place if it is the only one, else NO_ID.
+};
+
 struct builder {
 	const struct profile *profile;
 	const struct call_labels *labels;
@@ -21,6 +27,7 @@ struct builder {
 	struct tree_index index;
 	struct identity_set identities;
 	struct id_list place_labels;
+	struct frame_step *steps; // By frame.
 	struct id_list path;
 	struct landing *landings;
 };
@@ -51,28 +58,41 @@ static inline uint32_t add_place(struct builder *builder, uint32_t parent, uint3
 			 place);
 }
 
-static uint32_t add_frame(struct builder *builder, uint32_t parent, uint32_t frame)
+static uint32_t add_places(struct builder *builder, uint32_t parent, uint32_t frame)
 {
 	uint32_t inner = frame_inner_place(builder->profile, frame);
-	for (uint32_t place = frame_outer_place(builder->profile, frame) + 1; place-- > inner;)
+	uint32_t outer = frame_outer_place(builder->profile, frame);
+	for (uint32_t place = outer + 1; place-- > inner;)
 		parent = add_place(builder, parent, place);
+	builder->steps[frame] = (struct frame_step){builder->place_labels.items[outer],
+						    inner == outer ? outer : NO_ID};
 	return parent;
 }
 
-static inline void prefetch_start(const struct builder *builder, uint32_t callers, uint32_t frame)
+static inline uint32_t add_frame(struct builder *builder, uint32_t parent, uint32_t frame)
 {
-	__builtin_prefetch(&builder->landings[callers]);
-	__builtin_prefetch(&builder->profile->frames.items[frame].first_place);
+	struct frame_step step = builder->steps[frame];
+	return step.place == NO_ID ? add_places(builder, parent, frame)
+				   : add_child(builder, parent, step.label, step.place);
 }
 
-static inline void prefetch_step(const struct builder *builder, uint32_t callers, uint32_t frame)
+PREFETCHER void prefetch_start(const struct builder *builder, uint32_t callers, uint32_t frame)
 {
-	tree_prefetch(&builder->index, &builder->paths->nodes, builder->landings[callers].node,
-		      builder->place_labels.items[frame_outer_place(builder->profile, frame)]);
+	__builtin_prefetch(&builder->landings[callers]);
+	__builtin_prefetch(&builder->steps[frame]);
+}
+
+PREFETCHER void prefetch_step(const struct builder *builder, uint32_t callers, uint32_t frame)
+{
+	uint32_t parent = builder->landings[callers].node, label = builder->steps[frame].label;
+	if (label == NO_ID)
+		__builtin_prefetch(&builder->profile->frames.items[frame]);
+	else if (parent != CALL_ROOT)
+		tree_prefetch(&builder->index, &builder->paths->nodes, parent, label);
 }
 
 // Tallies reach the profile's nodes in about the order of their ids.
-static inline void prefetch_nodes_after(const struct builder *builder, uint32_t id)
+PREFETCHER void prefetch_nodes_after(const struct builder *builder, uint32_t id)
 {
 	if (id + 2 * AHEAD >= builder->profile->nodes.len)
 		return;
@@ -106,12 +126,15 @@ struct call_paths *call_paths_new(const struct profile *profile, const struct ta
 				  const struct call_labels *labels)
 {
 	struct call_paths *paths = NEW(struct call_paths);
-	// Not calloc: reading a fresh page and then writing it would fault twice.
-	struct landing *landings = mem_resize(NULL, profile->nodes.len, sizeof(*landings));
 	struct builder builder = {
-		profile, labels, paths,
-		.landings = memset(landings, 0, profile->nodes.len * sizeof(*landings))};
+		profile,
+		labels,
+		paths,
+		.steps = mem_filled(profile->frames.len, sizeof(struct frame_step), 0xff),
+		.landings = mem_filled(profile->nodes.len, sizeof(struct landing), 0),
+	};
 	vec_pad_ids(&builder.place_labels, profile->places.len);
+	vec_reserve(&paths->nodes, profile->nodes.len + tallies->len);
 	vec_push(&paths->nodes, (struct path_node){NO_ID, 0, NO_ID});
 	vec_reserve(&paths->leaves, tallies->len);
 	vec_for(tally, tallies) {
@@ -128,6 +151,7 @@ struct call_paths *call_paths_new(const struct profile *profile, const struct ta
 	}
 	tree_index_free(&builder.index);
 	free(builder.landings);
+	free(builder.steps);
 	identity_set_free(&builder.identities);
 	vec_free(&builder.place_labels);
 	vec_free(&builder.path);

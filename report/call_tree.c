@@ -1,9 +1,19 @@
 #include "report/call_tree.h"
 
+#include "base/parallel.h"
+
+// Nodes are written in pieces of this many, as their fresh pages take longer than all else here.
+#define PIECE_NODES 65536
+
 // Where a path's node and those below it go.
 struct extent {
-	uint32_t start;
-	uint32_t size; // Once it has a start: of the part that is filled.
+	uint32_t start, end;
+};
+
+struct layout {
+	const struct call_paths *paths;
+	struct extent *extents;
+	struct call_node *nodes;
 };
 
 static struct extent *measure(const struct call_paths *paths)
@@ -11,22 +21,29 @@ static struct extent *measure(const struct call_paths *paths)
 	struct extent *extents = mem_resize(NULL, paths->nodes.len, sizeof(*extents));
 	for (size_t id = 0; id < paths->nodes.len; id++)
 		extents[id] = (struct extent){0, 1};
-	for (size_t id = paths->nodes.len - 1; id != CALL_ROOT; id--)
-		extents[paths->nodes.items[id].parent].size += extents[id].size;
+	// Later siblings come first here, so for now `start` is a node's distance from its parent's
+	// end.
+	for (size_t id = paths->nodes.len - 1; id != CALL_ROOT; id--) {
+		struct extent *parent = &extents[paths->nodes.items[id].parent];
+		parent->end += extents[id].end;
+		extents[id].start = parent->end - 1;
+	}
+	for (size_t id = CALL_ROOT + 1; id < paths->nodes.len; id++) {
+		extents[id].start = extents[paths->nodes.items[id].parent].end - extents[id].start;
+		extents[id].end += extents[id].start;
+	}
 	return extents;
 }
 
-static void lay_out(const struct call_paths *paths, struct extent *extents, struct call_node *nodes)
+static void lay_out(void *context, size_t piece)
 {
-	nodes[CALL_ROOT] = (struct call_node){NO_ID, 0, NO_ID, TAKE_AS(extents->size, 1), {}};
-	for (size_t id = CALL_ROOT + 1; id < paths->nodes.len; id++) {
-		const struct path_node *from = &paths->nodes.items[id];
-		struct extent *parent = &extents[from->parent];
-		uint32_t start = parent->start + parent->size, size = extents[id].size;
-		parent->size += size;
-		extents[id] = (struct extent){start, 1};
-		nodes[start] = (struct call_node){
-			parent->start, from->label, from->place, start + size, {}};
+	const struct layout *layout = context;
+	size_t end = MIN((piece + 1) * PIECE_NODES, layout->paths->nodes.len);
+	for (size_t id = piece * PIECE_NODES; id < end; id++) {
+		const struct path_node *from = &layout->paths->nodes.items[id];
+		uint32_t parent = id == CALL_ROOT ? NO_ID : layout->extents[from->parent].start;
+		layout->nodes[layout->extents[id].start] = (struct call_node){
+			parent, from->label, from->place, layout->extents[id].end, {}};
 	}
 }
 
@@ -45,7 +62,8 @@ struct call_tree *call_tree_new(const struct profile *profile, const struct tall
 	AUTO(call_paths) *paths = call_paths_new(profile, tallies, labels);
 	AUTO_FREE struct extent *extents = measure(paths);
 	struct call_tree *tree = NEW(struct call_tree);
-	lay_out(paths, extents, vec_extend(&tree->nodes, paths->nodes.len));
+	parallel_for(howmany(paths->nodes.len, PIECE_NODES), lay_out,
+		     &(struct layout){paths, extents, vec_extend(&tree->nodes, paths->nodes.len)});
 	tree->leaves = TAKE_AS(paths->leaves, (struct id_list){});
 	vec_for(leaf, &tree->leaves)
 		*leaf = extents[*leaf].start;

@@ -35,7 +35,7 @@ struct unfolding {
 
 static inline void find(struct unfolding *unfolding, uint32_t node, struct weight weight)
 {
-	uint32_t step = unfolding->tree->labels.items[unfolding->nodes[node].label].key.step;
+	uint32_t step = label_step(unfolding->tree, unfolding->nodes[node].label);
 	*vec_extend(&unfolding->found, 1) = (struct member){node, step, weight};
 }
 

@@ -41,7 +41,13 @@ static uint32_t label_place(void *context, uint32_t place)
 	}
 	struct node_label label = {grouping_site(histogram->grouping, place),
 				   step_set_intern(&histogram->tree->steps, step)};
-	return node_label_set_intern(&histogram->tree->labels, label);
+	// Most steps have one site. Its label is the step's id, which saves a table and a lookup.
+	struct row_tree *tree = histogram->tree;
+	if (label.step == tree->step_sites.len)
+		vec_push(&tree->step_sites, label.site);
+	if (tree->step_sites.items[label.step] == label.site)
+		return label.step;
+	return OTHER_SITES + node_label_set_intern(&tree->labels, label);
 }
 
 static void build_tree(struct histogram *histogram, const struct tallies *tallies)
@@ -146,7 +152,7 @@ static void add_totals(struct histogram *histogram, const struct tallies *tallie
 	size_t place_count = grouping_profile(histogram->grouping)->places.len;
 	struct totaller totaller = {histogram,
 				    context_threads(histogram, tallies),
-				    mem_alloc(place_count, sizeof(struct place_row)),
+				    mem_filled(place_count, sizeof(struct place_row), 0),
 				    {}};
 	for_each_callee(group, histogram->tree->calls->nodes.items, CALL_ROOT)
 		add_group_totals(&totaller, group);
@@ -205,6 +211,7 @@ void histogram_free(struct histogram *histogram)
 	if (tree) {
 		call_tree_free(tree->calls);
 		step_set_free(&tree->steps);
+		vec_free(&tree->step_sites);
 		node_label_set_free(&tree->labels);
 		free(tree->next_nodes);
 		free(tree->step_branches);

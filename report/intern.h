@@ -31,6 +31,10 @@
 		found_->entry - 1;                                                       \
 	})
 
+// Starts the load that either would first wait for.
+#define vec_prefetch(index, item, last_key) \
+	__builtin_prefetch(hash_index_first_slot(index, hash_bytes(item, key_size(item, last_key))))
+
 // Lengthens a vector of ids with NO_ID.
 #define vec_pad_ids(vec, length)                                                              \
 	({                                                                                    \

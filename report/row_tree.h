@@ -17,10 +17,14 @@ struct node_label {
 DEFINE_SET(step_set, struct step)
 DEFINE_SET(node_label_set, struct node_label)
 
+// A label from here up is this plus an id in `labels`.
+#define OTHER_SITES (UINT32_C(1) << 31)
+
 struct row_tree {
 	struct call_tree *calls;
 	struct step_set steps;
-	struct node_label_set labels;
+	struct id_list step_sites;    // For each step, the first site that it came with.
+	struct node_label_set labels; // For its other sites.
 	// Lists from each row's `first_node`: its outermost nodes with `children`, else its leaves.
 	uint32_t *next_nodes;
 
@@ -28,3 +32,8 @@ struct row_tree {
 	uint32_t *step_branches;
 	struct weight *node_weights;
 };
+
+static inline uint32_t label_step(const struct row_tree *tree, uint32_t label)
+{
+	return label < OTHER_SITES ? label : tree->labels.items[label - OTHER_SITES].key.step;
+}

@@ -2,13 +2,12 @@
 //
 // It holds each event's call tree with a node for each source line, and the samples by slice of
 // time. The browser merges nodes into frames, and only as far as it draws them.
+#include "report/flame/cells.h"
 #include "report/flame/flame.h"
 #include "report/intern.h"
 #include "report/json.h"
 
 #define MOST_SLICES 1000
-// How many samples ahead their cells are fetched.
-#define AHEAD 16
 
 // The Makefile makes this object depend on the files.
 #define EMBED(name, file)                                                        \
@@ -24,25 +23,12 @@ EMBED(flame_graph_js, "graph.js");
 EMBED(flame_timeline_js, "timeline.js");
 EMBED(flame_page_js, "page.js");
 
-// In the low bits of a cell's first number: what follows it.
-enum cell_flag {
-	CELL_THREAD = 1,  // Else it is the last cell's.
-	CELL_SAMPLES = 2, // Else there is one.
-	CELL_PERIOD = 4,  // Else each sample has the tree's usual period.
-	CELL_FLAGS = 8,
-};
-
-// These two have no padding.
+// It has no padding.
 struct site {
 	uint32_t function, path, line;
 };
 
-struct cell_key {
-	uint32_t node, thread;
-};
-
 DEFINE_SET(site_set, struct site)
-DEFINE_TABLE(cell_table, struct cell_key, struct weight)
 
 struct page {
 	struct flame *flame;
@@ -50,15 +36,12 @@ struct page {
 	struct buffer out;
 	struct string_pool strings; // The first is "".
 	struct site_set sites;
-	uint64_t start_ns, slice_ns, slices;
+	struct timeline timeline;
 
 	// Of the tree at hand.
 	enum side side;
 	struct id_list thread_sites;
-	struct cell_table cells; // The samples of one slice.
 	struct buffer bytes;
-	uint64_t usual_period;
-	uint32_t last_thread;
 };
 
 static void put_printable(struct page *page, const char *key, const char *text)
@@ -113,53 +96,6 @@ static uint32_t label_place(void *context, uint32_t id)
 	return site_set_intern(&page->sites, site);
 }
 
-static void add_to_slice(struct page *page, uint32_t node, uint32_t thread, struct weight weight)
-{
-	weight_add(&cell_table_add(&page->cells, (struct cell_key){node, thread}, NULL)->value,
-		   weight);
-}
-
-static void end_slice(struct page *page)
-{
-	buffer_add_varint(&page->bytes, page->cells.len);
-	vec_for(cell, &page->cells) {
-		struct weight weight = cell->value;
-		unsigned flags =
-			(cell->key.thread != page->last_thread ? CELL_THREAD : 0U) |
-			(weight.samples != 1 ? CELL_SAMPLES : 0U) |
-			(weight.period != weight.samples * page->usual_period ? CELL_PERIOD : 0U);
-		buffer_add_varint(&page->bytes, (uint64_t)cell->key.node * CELL_FLAGS + flags);
-		if (flags & CELL_THREAD)
-			buffer_add_varint(&page->bytes, page->last_thread = cell->key.thread);
-		if (flags & CELL_SAMPLES)
-			buffer_add_varint(&page->bytes, weight.samples);
-		if (flags & CELL_PERIOD)
-			buffer_add_varint(&page->bytes, weight.period);
-	}
-	cell_table_clear(&page->cells);
-}
-
-// `cells` has the key of each of the event's tallies. Gives the number of slices.
-static uint64_t add_timed_cells(struct page *page, uint32_t event, const struct cell_key *cells)
-{
-	uint64_t slice = 0;
-	__auto_type samples = &page->flame->profiles[SIDE_NEW]->samples;
-	vec_for(sample, samples) {
-		if (&vec_last(samples) - sample >= AHEAD && sample[AHEAD].event == event)
-			__builtin_prefetch(&cells[sample[AHEAD].tally]);
-		if (sample->event != event)
-			continue;
-		for (; sample->time_ns - page->start_ns - slice * page->slice_ns >= page->slice_ns;
-		     slice++)
-			end_slice(page);
-		add_to_slice(page, cells[sample->tally].node, cells[sample->tally].thread,
-			     (struct weight){1, sample->period});
-	}
-	for (; slice < page->slices; slice++)
-		end_slice(page);
-	return slice;
-}
-
 static void put_cells(struct page *page, uint32_t id, const struct call_paths *tree, uint32_t root)
 {
 	const struct profile_event *event = &page->flame->profiles[page->side]->events.items[id];
@@ -167,20 +103,15 @@ static void put_cells(struct page *page, uint32_t id, const struct call_paths *t
 	for (size_t i = 0; i < event->tallies.len; i++)
 		cells[i] = (struct cell_key){tree->leaves.items[i] - root,
 					     event->tallies.items[i].thread};
-	page->usual_period = event->total.period / MAX(event->total.samples, 1);
-	page->last_thread = 0;
-	uint64_t slices = 1;
-	if (page->side == SIDE_NEW && !(event->about.flags & EVENT_UNTIMED)) {
-		slices = add_timed_cells(page, id, cells);
-	} else {
-		for (size_t i = 0; i < event->tallies.len; i++)
-			add_to_slice(page, cells[i].node, cells[i].thread,
-				     event->tallies.items[i].weight);
-		end_slice(page);
-		cell_table_free(&page->cells); // Too large to clear for each slice.
-	}
-	json_put_count(&page->out, "slices", slices);
-	json_put_count(&page->out, "usualPeriod", page->usual_period);
+	struct cell_source source = {page->flame->profiles[page->side], id, cells,
+				     event->total.period / MAX(event->total.samples, 1)};
+	bool timed = page->side == SIDE_NEW && !(event->about.flags & EVENT_UNTIMED);
+	if (timed)
+		cells_add_timed(&page->bytes, &source, &page->timeline);
+	else
+		cells_add_untimed(&page->bytes, &source);
+	json_put_count(&page->out, "slices", timed ? page->timeline.slices : 1);
+	json_put_count(&page->out, "usualPeriod", source.usual_period);
 	put_bytes(page, "cells");
 }
 
@@ -214,13 +145,15 @@ static void put_timeline(struct page *page)
 	uint64_t origin = first;
 	vec_for(trace, &profile->traces)
 		origin = MIN(origin, trace->state->first_ns);
-	page->slice_ns = NS_PER_US;
-	for (unsigned step = 0; (last - first) / page->slice_ns >= MOST_SLICES; step++)
-		page->slice_ns = step % 3 == 1 ? page->slice_ns / 2 * 5 : page->slice_ns * 2;
-	page->start_ns = first - (first - origin) % page->slice_ns;
-	page->slices = (last - page->start_ns) / page->slice_ns + 1;
-	json_put_count(&page->out, "startNs", page->start_ns - origin);
-	json_put_count(&page->out, "sliceNs", page->slice_ns);
+	struct timeline *timeline = &page->timeline;
+	timeline->slice_ns = NS_PER_US;
+	for (unsigned step = 0; (last - first) / timeline->slice_ns >= MOST_SLICES; step++)
+		timeline->slice_ns =
+			step % 3 == 1 ? timeline->slice_ns / 2 * 5 : timeline->slice_ns * 2;
+	timeline->start_ns = first - (first - origin) % timeline->slice_ns;
+	timeline->slices = (last - timeline->start_ns) / timeline->slice_ns + 1;
+	json_put_count(&page->out, "startNs", timeline->start_ns - origin);
+	json_put_count(&page->out, "sliceNs", timeline->slice_ns);
 }
 
 static void put_events(struct page *page)
@@ -344,5 +277,4 @@ void flame_write_page(struct flame *flame, FILE *file)
 	string_pool_free(&page.strings);
 	site_set_free(&page.sites);
 	vec_free(&page.thread_sites);
-	cell_table_free(&page.cells);
 }

@@ -56,9 +56,8 @@ uint32_t loader_add_function(struct loader *loader, uint32_t file, uint64_t star
 	return vec_intern(&profile->functions, &loader->function_index, &function, file);
 }
 
-static uint32_t add_frame(struct loader *loader, uint32_t function, uint64_t offset)
+static uint32_t add_frame(struct loader *loader, struct profile_frame frame)
 {
-	struct profile_frame frame = {.offset = offset, .function = function};
 	return vec_intern(&loader->profile->frames, &loader->frame_index, &frame, function);
 }
 
@@ -67,7 +66,8 @@ void loader_add_fixed_entries(struct loader *loader)
 	for (uint32_t end = 0; end < STACK_ENDS; end++)
 		vec_push(&loader->profile->nodes, (struct profile_node){end, NO_ID, end});
 	uint32_t file = add_file(loader, &(struct trace_file){CODE_UNKNOWN, "[unknown]", {}});
-	add_frame(loader, loader_add_function(loader, file, 0, "[truncated]"), 0);
+	add_frame(loader, (struct profile_frame){
+				  .function = loader_add_function(loader, file, 0, "[truncated]")});
 }
 
 static void map_new_nodes(struct loader *loader, const struct trace_dictionary *dictionary)
@@ -86,6 +86,12 @@ static void map_new_nodes(struct loader *loader, const struct trace_dictionary *
 		}
 		vec_push(&map->nodes, node);
 	}
+}
+
+static struct profile_frame frame_of(const struct segment_map *map, const struct trace_frame *from)
+{
+	return (struct profile_frame){from->offset,
+				      .function = map->functions.items[from->function]};
 }
 
 void loader_map_entries(struct loader *loader, const struct trace_block *block)
@@ -107,6 +113,10 @@ void loader_map_entries(struct loader *loader, const struct trace_block *block)
 			 loader_add_function(loader, map->files.items[function->file],
 					     function->start, function->symbol));
 	}
+	for (size_t i = map->frames.len; i < dictionary->frames.len; i++) {
+		struct profile_frame frame = frame_of(map, &dictionary->frames.items[i]);
+		vec_prefetch(&loader->frame_index, &frame, function);
+	}
 	vec_pad_ids(&map->frames, dictionary->frames.len);
 	map_new_nodes(loader, dictionary);
 }
@@ -114,9 +124,9 @@ void loader_map_entries(struct loader *loader, const struct trace_block *block)
 uint32_t loader_map_frame(struct loader *loader, const struct trace_dictionary *dictionary,
 			  uint32_t frame)
 {
-	const struct trace_frame *from = &dictionary->frames.items[frame];
-	return loader->segment.frames.items[frame] = add_frame(
-		       loader, loader->segment.functions.items[from->function], from->offset);
+	struct segment_map *map = &loader->segment;
+	return map->frames.items[frame] =
+		       add_frame(loader, frame_of(map, &dictionary->frames.items[frame]));
 }
 
 uint32_t loader_map_callers(struct loader *loader, const struct trace_dictionary *dictionary,

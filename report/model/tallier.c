@@ -6,6 +6,7 @@
 // The tallies outgrow the CPU's cache, so the slots of this many arrivals, and then their tallies,
 // are fetched together.
 #define GROUP_SIZE 64
+#define DIRECT_BATCHES 8
 
 struct tally_table {
 	struct tallies tallies;
@@ -132,7 +133,7 @@ static void take_batch(void *context, struct cursor batch)
 struct tallier *tallier_new(const struct profile *profile, unsigned needs)
 {
 	struct tallier *tallier = NEW(struct tallier);
-	tallier->conveyor = conveyor_new("prec-tally", take_batch, tallier);
+	tallier->conveyor = conveyor_new("prec-tally", DIRECT_BATCHES, take_batch, tallier);
 	tallier->by_cpu = needs & NEED_CPUS;
 	tallier->events = mem_alloc(profile->events.len, sizeof(*tallier->events));
 	for (size_t i = 0; i < profile->events.len; i++)

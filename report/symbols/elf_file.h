@@ -3,6 +3,8 @@
 #include "base/cursor.h"
 #include "base/image.h"
 
+#define MAX_SECTION_SIZE (1 << 30)
+
 struct elf_file {
 	int fd;
 	struct image *image;
@@ -19,9 +21,6 @@ DEFINE_AUTO(elf_file)
 
 // False once it has been rewritten in place.
 bool elf_file_unchanged(const struct elf_file *file);
-// Uncompresses a section in place: libelf takes over twice as long, and before 0.189 lacks zstd.
-// `section` may be NULL.
-void elf_file_unpack(struct elf_file *file, Elf_Scn *section);
 
 // Uncompressed, and kept as long as the image. NULL if `section` is, or is unreadable or too large.
 Elf_Data *section_data(Elf_Scn *section);

@@ -67,7 +67,7 @@ static void hand_over(struct relay *relay)
 struct relay *relay_new(struct trace_writer *writer)
 {
 	struct relay *relay = NEW(struct relay);
-	relay->conveyor = conveyor_new("prec-writer", write_batch, relay);
+	relay->conveyor = conveyor_new("prec-writer", 0, write_batch, relay);
 	relay->size = sizeof(relay->losses);
 	relay->writer = writer;
 	return relay;

@@ -4,6 +4,7 @@
 #include "tests/support/random.h"
 
 #include <fcntl.h>
+#include <sched.h>
 
 SCRATCH_SUITE(report_stacks);
 
@@ -191,4 +192,32 @@ Test(report_stacks, single_samples_come_in_time_order_with_their_stacks)
 			cr_assert_str_eq(word, stacks[i].word);
 		}
 	}
+}
+
+// Large enough for every helper thread. With one CPU there are none.
+Test(report_stacks, threads_change_no_result)
+{
+	enum {
+		COUNT = 80000
+	};
+	AUTO_FREE struct made_sample *made = mem_alloc(COUNT + 1, sizeof(*made));
+	CLEANUP(string_pool_free) struct string_pool texts = {};
+	unsigned seed = 1;
+	for (uint32_t i = 0; i < COUNT; i++) {
+		int bits = rand_r(&seed);
+		AUTO_FREE char *stack =
+			str_printf("main|a%d|b%d|c%d|d%d", bits % 40, bits / 40 % 40,
+				   bits / 1600 % 40, bits / 64000 % 40);
+		// Runs that overlap in time, and a gap in the middle of the timeline.
+		uint32_t ms = i / 4000 * 100 + i % 2000 / 10 + (i < COUNT / 2 ? 0 : 1000);
+		made[i] = (struct made_sample){string_pool_keep(&texts, stack),
+					       .tid = 10 + i / 7 % 3, .ms = ms};
+	}
+	make_trace("prec.data", .samples = made);
+	static const char *const views[] = {"flame -o -", "script", "report --children -g"};
+	for (size_t i = 0; i < ARRAY_LEN(views); i++)
+		shell_ok("$PREC %s > many && taskset -c %d $PREC %s > one && cmp many one",
+			 views[i], sched_getcpu(), views[i]);
+	shell_ok("$PREC script -F time > times && sort -c -n times && test $(wc -l < times) = %d",
+		 COUNT);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/symbols/dwarf/inlines.h"
+#include "report/symbols/dwarf/unpack.h"
 
 #include <dwarf.h>
 #include <sys/stat.h>
@@ -48,8 +49,10 @@ static Dwarf *begin(struct elf_file *file)
 	for (size_t i = 0; i < ARRAY_LEN(unused_sections); i++)
 		hide_section(debug_section(file->image, unused_sections[i]));
 	hide_section(image_section(file->image, ".gnu_debugaltlink", NULL));
-	for (size_t i = 0; i < ARRAY_LEN(used_sections); i++)
-		elf_file_unpack(file, debug_section(file->image, used_sections[i]));
+	Elf_Scn *used[ARRAY_LEN(used_sections)];
+	for (size_t i = 0; i < ARRAY_LEN(used); i++)
+		used[i] = debug_section(file->image, used_sections[i]);
+	unpack_sections(file, used, ARRAY_LEN(used));
 	Dwarf *dwarf = dwarf_begin_elf(file->image->elf, DWARF_C_READ, NULL);
 	if (dwarf && !elf_file_unchanged(file))
 		dwarf_end(TAKE(dwarf));

@@ -1,5 +1,6 @@
 #include "report/symbols/dwarf/inlines.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 
 #include <dwarf.h>
@@ -147,10 +148,24 @@ static const char *scope_name(Dwarf_Die *scope)
 	}
 }
 
-// Entries do not point to their parents: goes down from the unit by position.
-static void add_scopes(struct buffer *name, Dwarf_Die *declaration)
+// The entry of a scope that is or holds the one at a position; NULL if none does.
+static const Dwarf_Die *holder_in(struct inline_names *names, Dwarf_Die *scope, void *position)
 {
-	Dwarf_Die scope, child;
+	struct scope_entries *entries = &scope_table_add(&names->scopes, scope->addr, NULL)->value;
+	while (!entries->whole && (!entries->len || vec_last(entries).addr < position)) {
+		Dwarf_Die next;
+		entries->whole = entries->len ? dwarf_siblingof(&vec_last(entries), &next)
+					      : dwarf_child(scope, &next);
+		if (!entries->whole)
+			vec_push(entries, next);
+	}
+	return last_up_to(entries, addr, position);
+}
+
+// Entries do not point to their parents: goes down from the unit by position.
+static void add_scopes(struct inline_names *names, struct buffer *name, Dwarf_Die *declaration)
+{
+	Dwarf_Die scope;
 	if (!dwarf_diecu(declaration, &scope, NULL, NULL))
 		return;
 	int language = dwarf_srclang(&scope);
@@ -158,15 +173,10 @@ static void add_scopes(struct buffer *name, Dwarf_Die *declaration)
 	    language == DW_LANG_C11 || language == DW_LANG_Go)
 		return;
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
-		Dwarf_Die holder = {};
-		for_each_child(&child, &scope) {
-			if (child.addr > declaration->addr)
-				break;
-			holder = child;
-		}
-		if (!holder.addr || holder.addr == declaration->addr)
+		const Dwarf_Die *holder = holder_in(names, &scope, declaration->addr);
+		if (!holder || holder->addr == declaration->addr)
 			return;
-		scope = holder;
+		scope = *holder;
 		const char *part = scope_name(&scope);
 		if (part)
 			buffer_printf(name, "%s::", part);
@@ -188,7 +198,7 @@ static const char *find_name(Dwarf_Die *call, struct inline_names *names)
 		declared_names_add(&names->by_entry, declaration.addr, NULL);
 	if (!known->value) {
 		AUTO_BUFFER name = {};
-		add_scopes(&name, &declaration);
+		add_scopes(names, &name, &declaration);
 		buffer_add_text(&name, plain);
 		known->value = string_pool_keep(&names->strings, buffer_string(&name));
 	}
@@ -198,4 +208,13 @@ static const char *find_name(Dwarf_Die *call, struct inline_names *names)
 const char *inlined_call_name(struct inlined_call *call, struct inline_names *names)
 {
 	return call->name = call->name ?: find_name(&call->die, names);
+}
+
+void inline_names_free(struct inline_names *names)
+{
+	vec_for(scope, &names->scopes)
+		vec_free(&scope->value);
+	scope_table_free(&names->scopes);
+	declared_names_free(&names->by_entry);
+	string_pool_free(&names->strings);
 }

@@ -39,11 +39,20 @@ uint32_t inline_index_find(struct inline_index *index, uint64_t address);
 
 // Names by the entry that declares them, shared by a file's units. Zeroed means empty.
 DEFINE_TABLE(declared_names, const void *, const char *)
+// A scope's entries, as far as they have been needed.
+struct scope_entries {
+	Dwarf_Die *items;
+	size_t len, capacity;
+	bool whole;
+};
+DEFINE_TABLE(scope_table, const void *, struct scope_entries)
 struct inline_names {
+	struct scope_table scopes;
 	struct declared_names by_entry;
 	struct string_pool strings;
 };
 
+void inline_names_free(struct inline_names *names);
 // Mangled if DWARF has that, else qualified. Lasts as long as `names` and the DWARF.
 const char *inlined_call_name(struct inlined_call *call, struct inline_names *names);
 

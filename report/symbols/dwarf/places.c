@@ -76,8 +76,7 @@ void place_index_free(struct place_index *index)
 	vec_free(&index->units);
 	vec_free(&index->unit_spans);
 	vec_free(&index->places);
-	declared_names_free(&index->names.by_entry);
-	string_pool_free(&index->names.strings);
+	inline_names_free(&index->names);
 	free(index);
 }
 
