@@ -1,7 +1,6 @@
 #include "report/call_paths.h"
 
 #include "base/tree.h"
-#include "report/intern.h"
 
 // Nearly every step down the tree misses the CPU's cache, so it is prepared in two stages, each
 // this many tallies or nodes ahead of the next.
@@ -26,7 +25,7 @@ struct builder {
 	struct call_paths *paths;
 	struct tree_index index;
 	struct identity_set identities;
-	struct id_list place_labels;
+	uint32_t *place_labels;
 	struct frame_step *steps; // By frame.
 	struct id_list path;
 	struct landing *landings;
@@ -45,7 +44,7 @@ static inline uint32_t add_child(struct builder *builder, uint32_t parent, uint3
 static uint32_t label_place(struct builder *builder, uint32_t place)
 {
 	const struct call_labels *labels = builder->labels;
-	return builder->place_labels.items[place] =
+	return builder->place_labels[place] =
 		       labels->place ? labels->place(labels->context, place)
 				     : identity_set_intern(&builder->identities,
 							   place_identity(builder->profile, place));
@@ -53,7 +52,7 @@ static uint32_t label_place(struct builder *builder, uint32_t place)
 
 static inline uint32_t add_place(struct builder *builder, uint32_t parent, uint32_t place)
 {
-	uint32_t label = builder->place_labels.items[place];
+	uint32_t label = builder->place_labels[place];
 	return add_child(builder, parent, label == NO_ID ? label_place(builder, place) : label,
 			 place);
 }
@@ -64,8 +63,8 @@ static uint32_t add_places(struct builder *builder, uint32_t parent, uint32_t fr
 	uint32_t outer = frame_outer_place(builder->profile, frame);
 	for (uint32_t place = outer + 1; place-- > inner;)
 		parent = add_place(builder, parent, place);
-	builder->steps[frame] = (struct frame_step){builder->place_labels.items[outer],
-						    inner == outer ? outer : NO_ID};
+	builder->steps[frame] =
+		(struct frame_step){builder->place_labels[outer], inner == outer ? outer : NO_ID};
 	return parent;
 }
 
@@ -130,10 +129,10 @@ struct call_paths *call_paths_new(const struct profile *profile, const struct ta
 		profile,
 		labels,
 		paths,
+		.place_labels = mem_filled(profile->places.len, sizeof(uint32_t), 0xff),
 		.steps = mem_filled(profile->frames.len, sizeof(struct frame_step), 0xff),
 		.landings = mem_filled(profile->nodes.len, sizeof(struct landing), 0),
 	};
-	vec_pad_ids(&builder.place_labels, profile->places.len);
 	vec_reserve(&paths->nodes, profile->nodes.len + tallies->len);
 	vec_push(&paths->nodes, (struct path_node){NO_ID, 0, NO_ID});
 	vec_reserve(&paths->leaves, tallies->len);
@@ -153,7 +152,7 @@ struct call_paths *call_paths_new(const struct profile *profile, const struct ta
 	free(builder.landings);
 	free(builder.steps);
 	identity_set_free(&builder.identities);
-	vec_free(&builder.place_labels);
+	free(builder.place_labels);
 	vec_free(&builder.path);
 	return paths;
 }

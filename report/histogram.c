@@ -1,6 +1,9 @@
 #include "report/intern.h"
 #include "report/row_tree.h"
 
+// How many tallies or nodes ahead their frames and rows are fetched.
+#define AHEAD 16
+
 static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t place,
 			uint32_t thread)
 {
@@ -71,9 +74,12 @@ static void add_selves(struct histogram *histogram, const struct tallies *tallie
 {
 	struct grouping *grouping = histogram->grouping;
 	const struct place *places = grouping_profile(grouping)->places.items;
+	const struct profile_frame *frames = grouping_profile(grouping)->frames.items;
 	bool children = histogram->options.children;
 	for (size_t i = 0; i < tallies->len; i++) {
 		const struct tally *tally = &tallies->items[i];
+		if (i + AHEAD < tallies->len)
+			__builtin_prefetch(&frames[tally[AHEAD].frame].first_place);
 		weight_add(&histogram->sum, tally->weight);
 		uint32_t place = grouping_self_place(grouping, tally->frame);
 		if (children && !places[place].passes)
@@ -94,6 +100,7 @@ static void add_selves(struct histogram *histogram, const struct tallies *tallie
 static struct id_list context_threads(struct histogram *histogram, const struct tallies *tallies)
 {
 	struct id_list threads = {};
+	vec_reserve(&threads, 1);
 	vec_for(tally, tallies) {
 		uint32_t context = grouping_context(histogram->grouping, tally);
 		if (context >= threads.len)
@@ -134,6 +141,8 @@ static void add_group_totals(struct totaller *totaller, uint32_t group)
 	const struct call_node *nodes = histogram->tree->calls->nodes.items;
 	for (uint32_t id = group + 1; id < nodes[group].end; id++) {
 		const struct call_node *node = &nodes[id];
+		if (id + AHEAD < nodes[group].end)
+			__builtin_prefetch(&totaller->place_rows[node[AHEAD].place]);
 		struct place_row *known = &totaller->place_rows[node->place];
 		if (known->group != group)
 			*known = (struct place_row){
@@ -154,6 +163,7 @@ static void add_totals(struct histogram *histogram, const struct tallies *tallie
 				    context_threads(histogram, tallies),
 				    mem_filled(place_count, sizeof(struct place_row), 0),
 				    {}};
+	vec_reserve(&totaller.open_until, place_count);
 	for_each_callee(group, histogram->tree->calls->nodes.items, CALL_ROOT)
 		add_group_totals(&totaller, group);
 	vec_free(&totaller.threads);

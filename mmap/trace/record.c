@@ -1,6 +1,6 @@
 #include "mmap/trace/record.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define HASTY_LEVEL (-100)
 #define TEXT_LEVEL 5
@@ -15,7 +15,7 @@
 
 static uint32_t checksum(const void *bytes, size_t size)
 {
-	return (uint32_t)crc32_z(0, bytes, size);
+	return libdeflate_crc32(0, bytes, size);
 }
 
 static uint32_t header_checksum(const struct record_header *header)

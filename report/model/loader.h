@@ -112,8 +112,7 @@ void loader_select_tallies(struct loader *loader);
 struct binary_visit {
 	uint32_t file;
 	struct source_file *source;
-	const uint32_t *frames;
-	size_t frame_count;
+	struct id_list frames;
 	void *result; // From `visit` to `commit`.
 };
 

@@ -11,9 +11,9 @@ static bool is_unnamed(const struct profile *profile, uint32_t frame)
 
 static void find_missing_names(const struct profile *profile, struct binary_visit *visit)
 {
-	struct function_name *names = visit->result = mem_alloc(visit->frame_count, sizeof(*names));
-	for (size_t i = 0; i < visit->frame_count; i++) {
-		uint64_t offset = profile->frames.items[visit->frames[i]].offset;
+	struct function_name *names = visit->result = mem_alloc(visit->frames.len, sizeof(*names));
+	for (size_t i = 0; i < visit->frames.len; i++) {
+		uint64_t offset = profile->frames.items[visit->frames.items[i]].offset;
 		if (!source_file_function(visit->source, offset, &names[i], NULL))
 			names[i].symbol = NULL;
 	}
@@ -23,9 +23,9 @@ static void keep_missing_names(void *context, struct binary_visit *visit)
 {
 	struct loader *loader = context;
 	AUTO_FREE struct function_name *names = visit->result;
-	for (size_t i = 0; i < visit->frame_count; i++) {
+	for (size_t i = 0; i < visit->frames.len; i++) {
 		if (names[i].symbol)
-			loader->profile->frames.items[visit->frames[i]].function =
+			loader->profile->frames.items[visit->frames.items[i]].function =
 				loader_add_function(loader, visit->file, names[i].start,
 						    names[i].symbol);
 	}

@@ -22,10 +22,11 @@ static void find_places(const struct profile *profile, struct binary_visit *visi
 {
 	struct found_places *found = visit->result = NEW(struct found_places);
 	found->has_lines = source_file_has_lines(visit->source);
-	for (size_t i = 0; found->has_lines && i < visit->frame_count; i++) {
+	for (size_t i = 0; found->has_lines && i < visit->frames.len; i++) {
 		const struct source_place *places;
 		size_t count = source_file_places(
-			visit->source, profile->frames.items[visit->frames[i]].offset, &places);
+			visit->source, profile->frames.items[visit->frames.items[i]].offset,
+			&places);
 		for (size_t j = 0; j < count; j++)
 			vec_push(&found->places, places[j]);
 		vec_push(&found->counts, (uint32_t)count);
@@ -81,7 +82,7 @@ static void keep_places(void *context, struct binary_visit *visit)
 		uint32_t count = found->counts.items[i];
 		if (!count)
 			continue;
-		struct profile_frame *frame = &profile->frames.items[visit->frames[i]];
+		struct profile_frame *frame = &profile->frames.items[visit->frames.items[i]];
 		const struct place outer = profile->places.items[frame->first_place];
 		frame->first_place = (uint32_t)profile->places.len;
 		frame->place_count = count;

@@ -2,6 +2,8 @@
 #include "report/model/loader.h"
 
 #define BATCH_ARRIVALS 2048
+// How many samples ahead a lane fetches.
+#define AHEAD 16
 
 static void send_arrivals(struct loader *loader)
 {
@@ -140,6 +142,10 @@ static size_t add_to_lane(struct loader *loader, const struct trace_block *block
 	       samples[count].event == lane->event;
 	     count++) {
 		const struct trace_sample *sample = &samples[count];
+		if (count + AHEAD < most) {
+			__builtin_prefetch(&lane->frames.items[sample[AHEAD].frame]);
+			__builtin_prefetch(&nodes[sample[AHEAD].callers]);
+		}
 		struct pending_weight *pending = &lane->frames.items[sample->frame];
 		bool whole = nodes[sample->callers].end == STACK_WHOLE;
 		last_ns = MAX(last_ns, sample->time_ns);
@@ -166,10 +172,12 @@ static void take_block(void *context, const struct trace_block *block)
 	loader_map_entries(loader, block);
 	loader->time_matched |= block->sample_count > 0;
 	const struct trace_sample *next = block->samples, *end = next + block->sample_count;
-	for (const struct trace_sample *sample = next; sample < end; sample++)
-		__builtin_prefetch(&loader->segment.nodes.items[sample->callers]);
 	for (struct lane *lane; next < end && (lane = find_lane(loader, next));)
 		next += add_to_lane(loader, block, lane, next, (size_t)(end - next));
+	for (const struct trace_sample *sample = next; sample < end; sample++) {
+		__builtin_prefetch(&loader->segment.nodes.items[sample->callers]);
+		__builtin_prefetch(&loader->segment.frames.items[sample->frame]);
+	}
 	for (; next < end; next++)
 		add_sample(loader, block, next);
 	losses_add(&loader->trace->losses, &block->losses);

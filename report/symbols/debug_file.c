@@ -3,12 +3,12 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <lzma.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_MINI_DEBUG_INFO (256 << 20)
@@ -27,10 +27,10 @@ static bool has_crc(int fd, uint32_t expected)
 	if (fstat(fd, &status) || (uint64_t)status.st_size > MAX_CHECKSUMMED_SIZE)
 		return false;
 	uint8_t chunk[65536];
-	uLong crc = 0;
+	uint32_t crc = 0;
 	ssize_t got;
 	for (off_t at = 0; (got = pread(fd, chunk, sizeof(chunk), at)) > 0; at += got)
-		crc = crc32(crc, chunk, (uInt)got);
+		crc = libdeflate_crc32(crc, chunk, (size_t)got);
 	return crc == expected;
 }
 

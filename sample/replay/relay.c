@@ -3,6 +3,8 @@
 #include "base/conveyor.h"
 
 #define BATCH_SIZE (64 << 10)
+// A batch lies in the cache of another CPU, so the writer fetches this far ahead.
+#define BYTES_AHEAD 1024
 // A batch ends with the sample that fills it.
 #define BATCH_ROOM                            \
 	(BATCH_SIZE + 256 + MAX_SAMPLE_TEXT + \
@@ -37,6 +39,7 @@ static void write_batch(void *context, struct cursor in)
 	trace_writer_add_losses(relay->writer, cursor_take(&in, sizeof(struct trace_losses)));
 	struct raw_sample sample = {.thread = relay->written_thread};
 	while (cursor_left(&in)) {
+		__builtin_prefetch(in.at + MIN(cursor_left(&in), BYTES_AHEAD));
 		const struct entry *entry = cursor_take(&in, sizeof(*entry));
 		sample.time_ns = entry->time_ns;
 		sample.period = entry->period;
