@@ -227,6 +227,34 @@ static enum rule_kind make_compact(const struct arch *arch, Dwarf_Frame *frame, 
 	return cfa.reg == arch->sp ? RULE_FROM_SP : RULE_FROM_FP;
 }
 
+// On arm64, glibc's _dl_runtime_resolve leaves the two words that the PLT has pushed out of its
+// CFA, which puts the return address above that. Taken at its word, it would show its caller twice.
+static bool mend_resolver(const struct arch *arch, Dwarf_Frame *frame, struct rule *rule)
+{
+	struct location saved;
+	Dwarf_Op *ops;
+	size_t count;
+	int32_t offset;
+	locate(frame, (int)arch->link, &saved);
+	if (saved.count != 2 || saved.ops[0].atom != DW_OP_call_frame_cfa ||
+	    saved.ops[1].atom != DW_OP_plus_uconst || saved.ops[1].number != 8 ||
+	    dwarf_frame_cfa(frame, &ops, &count) || count != 1)
+		return false;
+	struct operation cfa = convert(ops);
+	if (cfa.atom != DW_OP_bregx || cfa.reg != arch->sp || !narrow(cfa.number + 16, &offset))
+		return false;
+	*rule = (struct rule){.kind = RULE_FROM_SP, .cfa = offset, .return_slot = -8};
+	return true;
+}
+
+// Its table says nothing of the return address until after the first instruction.
+static void mend_resolver_entry(struct cfi *cfi, uint64_t next, struct rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	if (!dwarf_cfi_addrframe(cfi->eh_frame, next, &frame))
+		mend_resolver(cfi->arch, frame, rule);
+}
+
 bool cfi_find(struct cfi *cfi, uint64_t address, struct rule *rule, struct general_rule *general,
 	      uint64_t *end)
 {
@@ -239,7 +267,11 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct rule *rule, struct gener
 	*rule = (struct rule){.from_cfi = true, .interrupts = is_signal, .trampoline = is_signal};
 	if (return_column < 0 || return_column >= cfi->arch->register_count)
 		return true;
+	if (cfi->arch->link && !is_signal && mend_resolver(cfi->arch, frame, rule))
+		return true;
 	rule->kind = (uint8_t)make_compact(cfi->arch, frame, return_column, rule);
+	if (cfi->arch->link && rule->kind == RULE_FROM_SP && !rule->cfa && *end == address + 4)
+		mend_resolver_entry(cfi, *end, rule);
 	if (general && !make_general(cfi->arch, frame, return_column, general))
 		rule->kind = RULE_NONE;
 	return true;

@@ -63,6 +63,14 @@ add_stack_check("signing", "shapes-no-fp", "fp", PATHS, ["plain"], most_truncate
 add_stack_check("signing", "shapes-no-cfi", "dwarf", PATHS, most_truncated=0.05)
 
 
+# With LD_BIND_NOT every call through the PLT goes to the loader, whose table for that is wrong.
+@check("prec -g -e cycles:u -c 20011 -- env LD_BIND_NOT=1 shapes 1 plt")
+def stacks_through_the_lazy_binder():
+    folded = stacks()
+    assert share(folded, MAIN + "in_plt;ld-linux") > 0.5
+    assert share(folded, "in_plt;in_plt|main;main") == 0
+
+
 @check("cat /proc/cpuinfo >features", "signing")
 def stacks_are_really_signed():
     assert_says("features", " paca ")
