@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/string_pool.h"
+#include "base/tree.h"
 #include "mmap/trace/columns.h"
 #include "mmap/trace/metadata.h"
 
@@ -46,6 +47,7 @@ DEFINE_SET(serial_set, uint32_t)
 DEFINE_TABLE(function_table, struct function_key, struct function)
 DEFINE_TABLE(place_table, struct place, uint32_t) // To a frame.
 DEFINE_TABLE(call_table, struct pair, uint32_t)	  // A frame and a function, to a rank.
+
 struct node {
 	uint32_t parent, frame;
 	uint32_t last_use;
@@ -77,9 +79,8 @@ struct encoder {
 	struct place_table places;
 	VEC(struct frame) frames;
 	struct call_table calls;
-	VEC(struct node) nodes;
-	struct hash_index node_index;
-	size_t indexed_nodes;
+	VEC(struct node) nodes; // The roots come first.
+	struct tree_index node_index;
 	uint32_t node_uses; // How many stacks have been written.
 
 	struct event_history *events;
@@ -109,8 +110,8 @@ static void free_dictionary(struct encoder *encoder)
 	vec_free(&encoder->frames);
 	call_table_free(&encoder->calls);
 	vec_free(&encoder->nodes);
-	free(TAKE_AS(encoder->node_index, (struct hash_index){}).slots);
-	encoder->indexed_nodes = 0;
+	tree_index_free(&encoder->node_index);
+	encoder->node_index = (struct tree_index){};
 }
 
 void encoder_free(struct encoder *encoder)
@@ -130,6 +131,8 @@ void encoder_restart(struct encoder *encoder)
 {
 	free_dictionary(encoder);
 	vec_push(&encoder->frames, (struct frame){});
+	for (int root = 0; root < STORED_ROOTS; root++)
+		vec_push(&encoder->nodes, (struct node){.parent = NO_ID});
 	memset(encoder->events, 0, encoder->info->event_count * sizeof(*encoder->events));
 	encoder->previous = (struct previous_sample){};
 	encoder->unused_function = 0;
@@ -253,29 +256,12 @@ static uint32_t node_at(const struct encoder *encoder, uint32_t root, size_t dep
 	return depth ? encoder->levels.items[depth - 1].node : root;
 }
 
-// Nodes mostly come in chains, so one that directly follows its parent stays out of the index.
 static inline uint32_t intern_node(struct encoder *encoder, uint32_t parent, uint32_t frame)
 {
-	vec_reserve(&encoder->nodes, 1);
-	struct node *nodes = encoder->nodes.items;
-	uint32_t count = (uint32_t)encoder->nodes.len,
-		 found = parent < STORED_ROOTS ? NO_ID : parent + 1 - STORED_ROOTS;
-	if (found > count ||
-	    (found < count && (nodes[found].parent != parent || nodes[found].frame != frame))) {
-		uint64_t key = (uint64_t)parent << 32 | frame;
-		uint32_t hash = hash_bytes(&key, sizeof(key));
-		hash_index_reserve(&encoder->node_index, encoder->indexed_nodes);
-		struct hash_slot *slot =
-			hash_index_probe(&encoder->node_index, hash,
-					 nodes[id].parent == parent && nodes[id].frame == frame);
-		encoder->indexed_nodes += !slot->entry;
-		if (!slot->entry)
-			*slot = (struct hash_slot){hash, count + 1};
-		found = slot->entry - 1;
-	}
-	if (found == count)
-		nodes[encoder->nodes.len++] = (struct node){parent, frame, 0};
-	return found;
+	uint32_t id = tree_child(&encoder->node_index, &encoder->nodes, parent, frame);
+	if (id == encoder->nodes.len)
+		vec_push(&encoder->nodes, (struct node){parent, frame, 0});
+	return id;
 }
 
 // Leaves the sample's callers in `levels`, adding the nodes that are missing.
@@ -300,8 +286,7 @@ static struct descent intern_callers(struct encoder *encoder, const struct raw_s
 		levels[i].frame = frame;
 	}
 	for (size_t i = shared; i < depth; i++)
-		levels[i].node = STORED_ROOTS +
-				 intern_node(encoder, node_at(encoder, root, i), levels[i].frame);
+		levels[i].node = intern_node(encoder, node_at(encoder, root, i), levels[i].frame);
 	size_t added = encoder->nodes.len - old_nodes;
 	encoder->load.dictionary_bytes += added * NODE_COST;
 	return (struct descent){depth, shared, depth - added};
@@ -348,8 +333,7 @@ static inline void put_step(struct encoder *encoder, enum frame_role role, uint3
 
 static void put_node(struct encoder *encoder, unsigned column, uint32_t node)
 {
-	uint32_t used =
-		node < STORED_ROOTS ? 0 : encoder->nodes.items[node - STORED_ROOTS].last_use;
+	uint32_t used = encoder->nodes.items[node].last_use;
 	uint32_t age = encoder->node_uses - used;
 	if (node == encoder->previous.node)
 		put(encoder, column, 0);
@@ -374,7 +358,7 @@ static void put_stack(struct encoder *encoder, const struct previous_sample *now
 	}
 	encoder->node_uses++;
 	if (now->node >= STORED_ROOTS)
-		encoder->nodes.items[now->node - STORED_ROOTS].last_use = encoder->node_uses;
+		encoder->nodes.items[now->node].last_use = encoder->node_uses;
 	uint32_t caller = known ? levels[known - 1].frame : 0;
 	for (size_t i = known; i < descent->depth; i++) {
 		put_step(encoder, ROLE_CALLER, caller, levels[i].frame);
