@@ -235,6 +235,7 @@ static enum stack_end walk_user(struct resolver *resolver, const struct stack_me
 		.chain_at_limit = at_limit && !of_calls,
 		.chain_of_calls = of_calls,
 		.pid = resolver->hooks.discover ? (pid_t)resolver->thread->thread.pid : 0,
+		.tid = resolver->hooks.discover ? (pid_t)resolver->thread->thread.tid : 0,
 		.unknown = &unknown_code,
 		.locate = locate_user,
 		.context = resolver,

@@ -40,10 +40,11 @@ void rule_cache_free(struct rule_cache *cache)
 	free(cache->generals);
 }
 
-void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t pid)
+void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t pid, pid_t tid)
 {
 	cache->arch = arch;
 	cache->pid = pid;
+	cache->tid = tid;
 	cache->walks++;
 }
 
@@ -80,6 +81,11 @@ static struct rule read_jit_code(const struct rule_cache *cache, const struct pl
 	code_open(&code, -1, cache->pid);
 	uint64_t address = place->offset - range->offset + range->start + !place->exact;
 	struct rule rule = rule_from_code(cache->arch, &code, address, place->exact);
+	// A process whose main thread has exited is reached only through another.
+	if (code.gone && cache->tid && cache->tid != cache->pid) {
+		code_open(&code, -1, cache->tid);
+		rule = rule_from_code(cache->arch, &code, address, place->exact);
+	}
 	if (!code.gone || !place->exact)
 		return rule;
 	// Unseen, the instruction may be in a prologue, where the frame pointer would skip a

@@ -28,14 +28,14 @@ struct rule_cache {
 	struct cached_general *generals;
 	uint32_t walks;
 	const struct arch *arch;
-	pid_t pid;
+	pid_t pid, tid;
 };
 
 void rule_cache_init(struct rule_cache *cache);
 void rule_cache_free(struct rule_cache *cache);
 
-// Call before each walk. `pid` is as in struct user_stack.
-void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t pid);
+// Call before each walk. The ids are as in struct user_stack.
+void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t pid, pid_t tid);
 
 struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct place *place);
 

@@ -1,9 +1,6 @@
 // Steps from frame to frame through the copied stack.
 #include "sample/unwind/walk.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 // An address further than this above the copy is not on the same stack.
 #define LARGEST_STACK (UINT64_C(64) << 20)
 // How far a runtime may move the stack pointer between a frame and the next that it calls.
@@ -262,23 +259,6 @@ static size_t find_in_chain(const struct stepper *stepper, uint64_t sampled_fp, 
 	return 0;
 }
 
-// The kernel's copy stops at a page that was never used, as in a large buffer. Reading a byte of
-// each such page maps the shared page of zeroes there, and later copies get past it.
-static void touch_stack(const struct stepper *stepper)
-{
-	const struct user_stack *stack = stepper->walk->stack;
-	uint64_t start = stepper->copy.start, page = (uint64_t)getpagesize();
-	if (stepper->missed - start >= stack->size_asked)
-		return;
-	char bytes[UINT16_MAX / 4096 + 2];
-	struct iovec pages[ARRAY_LEN(bytes)];
-	size_t count = 0;
-	for (uint64_t at = (start + stack->size) & -page;
-	     at <= stepper->missed && count < ARRAY_LEN(pages); at += page)
-		pages[count++] = (struct iovec){(void *)at, 1};
-	process_vm_readv(stack->pid, &(struct iovec){bytes, count}, 1, pages, count, 0);
-}
-
 // The current frame's caller is beyond the copy.
 static enum stack_end leave_copy(struct stepper *stepper, const struct registers *sampled)
 {
@@ -302,8 +282,9 @@ static enum stack_end leave_copy(struct stepper *stepper, const struct registers
 	bool is_full = end == STACK_TOO_DEEP && stepper->walk->count == stepper->walk->most;
 	if (end == STACK_WHOLE || is_full)
 		return end;
-	if (has_cfi && stack->pid && stack->size < stack->size_asked)
-		touch_stack(stepper);
+	if (has_cfi && stack->size < stack->size_asked &&
+	    stepper->missed - stepper->copy.start < stack->size_asked)
+		stepper->walk->wanted = stepper->missed;
 	return reason;
 }
 

@@ -1,5 +1,6 @@
 #include "sample/unwind/unwind.h"
 
+#include "sample/unwind/stack_pages.h"
 #include "sample/unwind/walk.h"
 
 #include <linux/perf_event.h>
@@ -12,6 +13,7 @@
 
 struct unwinder {
 	struct rule_cache cache;
+	pid_t unreadable; // The last process whose memory was refused to us.
 };
 
 uint64_t unwind_register_mask(void)
@@ -44,7 +46,7 @@ static struct walk start_walk(struct unwinder *unwinder, const struct user_stack
 	const struct arch *arch = stack->machine == EM_X86_64	 ? &arch_x86_64
 				  : stack->machine == EM_AARCH64 ? &arch_arm64
 								 : NULL;
-	rule_cache_begin(&unwinder->cache, arch, stack->pid);
+	rule_cache_begin(&unwinder->cache, arch, stack->pid, stack->tid);
 	return (struct walk){.stack = stack,
 			     .arch = arch,
 			     .cache = &unwinder->cache,
@@ -95,6 +97,10 @@ enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *
 	enum stack_end end = read_registers(&walk, &registers)
 				     ? walk_copy(&walk, &registers)
 				     : first_frame_only(&walk, &registers);
+	if (walk.wanted && stack->pid && stack->pid != unwinder->unreadable &&
+	    !stack_pages_touch(stack->tid, registers.values[walk.arch->sp] + stack->size,
+			       walk.wanted))
+		unwinder->unreadable = stack->pid;
 	*count = walk.count;
 	return end;
 }

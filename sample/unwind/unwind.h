@@ -30,7 +30,7 @@ struct user_stack {
 	size_t chain_length;
 	bool chain_at_limit; // The kernel stopped at its depth limit.
 	bool chain_of_calls; // LBR: after the first come call instructions, not return addresses.
-	pid_t pid;	     // Whose memory JIT code is read from; 0 if it is not running here.
+	pid_t pid, tid;	     // For reading its memory; both 0 if it is not running here.
 	struct code_file *unknown; // Stands for the callers that a chain skips. May be NULL.
 
 	// The mapping at an address when the sample was taken, or NULL. Good until the next call.

@@ -21,6 +21,7 @@ struct walk {
 	struct code_range ranges[RECENT_RANGES];
 	size_t ranges_seen;
 	const struct code_range *range; // The last one used.
+	uint64_t wanted; // If not 0, an address that the copy had room for but stopped short of.
 };
 
 // NULL if the address is in no executable mapping.

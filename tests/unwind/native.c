@@ -117,6 +117,15 @@ Test(unwind_native, a_frame_with_unused_pages_becomes_whole)
 	assert_paths(50, MAIN "in_sparse;" INNER);
 }
 
+Test(unwind_native, pages_that_the_process_serves_itself_are_left_alone)
+{
+	struct outcome run = shell(RECORD "-g -- $WORKLOADS/lazy_stack");
+	if (run.status == 77)
+		cr_skip_test("no userfaultfd here");
+	cr_assert_eq(run.status, 0, "%s", run.err);
+	assert_contains(folded_stacks(), ";[truncated];below_buffer");
+}
+
 Test(unwind_native, past_the_copy_the_stack_is_marked_and_a_flag_named)
 {
 	record("gcc -O2 -fomit-frame-pointer", "huge");
@@ -138,6 +147,15 @@ Test(unwind_native, return_address_or_frame_in_another_register)
 	record("gcc -O2", "register");
 	assert_paths(FEW, MAIN "in_register;in_popped_return",
 		     MAIN "in_register;in_rbx_frame;in_rbx_spoiler;in_saver");
+}
+
+// Both unused pages and JIT code need the process's memory.
+Test(unwind_native, a_thread_that_outlives_the_main_one)
+{
+	build_shapes("gcc -O2");
+	shell_ok("$PREC -q -e cpu-clock:u -g -- ./shapes 1000 orphan");
+	assert_paths(25, "?" MAIN "in_orphan;*", "*;in_survivor;in_sparse;" INNER,
+		     "*;in_survivor;in_jit;*;in_saver");
 }
 
 Test(unwind_native, code_without_cfi)

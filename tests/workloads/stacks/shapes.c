@@ -264,6 +264,22 @@ KEEP_FUNCTION static void in_jit(void)
 	mprotect(code, PAGE, PROT_READ | PROT_EXEC);
 	REPEAT(20000)((void (*)(void (*)(void)))code)(in_saver);
 }
+
+KEEP_FUNCTION static void *in_survivor(void *main_thread)
+{
+	pthread_join((pthread_t)main_thread, NULL);
+	in_sparse();
+	in_jit();
+	return main_thread;
+}
+
+// The main thread exits, and another carries on.
+KEEP_FUNCTION static void in_orphan(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, in_survivor, (void *)pthread_self());
+	pthread_exit(NULL);
+}
 #endif
 
 #define SHAPE(name) {#name, in_##name},
@@ -280,7 +296,7 @@ static const struct {
 	SHAPE(context)
 #endif
 #ifdef __x86_64__
-	SHAPE(register) SHAPE(no_cfi) SHAPE(jit)
+	SHAPE(register) SHAPE(no_cfi) SHAPE(jit) SHAPE(orphan)
 #endif
 };
 // clang-format on
