@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "sample/counters/plan.h"
 #include "sample/counters/rings.h"
-#include "sample/tasks/live_code.h"
+#include "sample/tasks/live_kernel.h"
 
 #include <errno.h>
 #include <inttypes.h>

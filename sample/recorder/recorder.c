@@ -7,6 +7,7 @@
 #include "sample/recorder/urgency.h"
 #include "sample/target/hotplug.h"
 #include "sample/tasks/live_code.h"
+#include "sample/tasks/live_kernel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -179,7 +180,7 @@ struct error *recorder_open(const struct recorder_options *options, struct sessi
 	TRY(open_rings(recorder));
 	TRY(make_readers(recorder));
 	if (recorder->plan.has_kernel)
-		live_code_map_kernel(recorder->shared.tasks);
+		live_kernel_announce(recorder->shared.tasks);
 	TRY(open_counters(recorder));
 	describe_recording(recorder);
 	TRY(trace_writer_open(fd, options->file_ring_size, &recorder->info, options->namer,
@@ -217,6 +218,16 @@ static void begin_sampling(struct recorder *recorder)
 	counters_enable(recorder->counters, true);
 }
 
+static bool needs_real_time(const struct recorder *recorder)
+{
+	// A reader's own system calls could hit such a tracepoint, and keep it running for ever.
+	vec_for(counter, &recorder->plan.counters) {
+		if (recorder->site->kind == TARGET_CPUS && counter->event->tracepoint)
+			return false;
+	}
+	return plan_stack_size(&recorder->plan) > CHAIN_STACK_BYTES;
+}
+
 struct error *recorder_start(struct recorder *recorder)
 {
 	// Once there is a second thread, growing the table of descriptors stalls for milliseconds.
@@ -226,8 +237,8 @@ struct error *recorder_start(struct recorder *recorder)
 	TRY(collector_start(recorder->collector));
 	recorder->running = true;
 	ask_for_prompt_wakeups();
-	recorder->shared.real_time = plan_stack_size(&recorder->plan) > CHAIN_STACK_BYTES &&
-				     real_time_is_welcome() && make_real_time(pthread_self());
+	recorder->shared.real_time = needs_real_time(recorder) && real_time_is_welcome() &&
+				     make_real_time(pthread_self());
 	if (recorder->site->kind != TARGET_COMMAND && !recorder->site->target->delay_ns)
 		begin_sampling(recorder);
 	return session_start(recorder->session);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "mmap/perfdata/format.h"
 #include "sample/tasks/live_code.h"
+#include "sample/tasks/live_kernel.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

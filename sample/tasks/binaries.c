@@ -103,16 +103,6 @@ static bool is_rewritten(const struct binary *binary)
 	       timespec_ns(status.st_mtim) != binary->file.identity.modified_ns;
 }
 
-// Each new process maps the same few libraries, so those are looked at only now and then.
-static bool still_serves(struct binary *binary)
-{
-	if (binary->file.fd < 0)
-		return false;
-	if (!binary->durable || !binary->checked)
-		binary->checked = !is_rewritten(binary);
-	return binary->checked;
-}
-
 static bool is_deleted(const struct binary *binary)
 {
 	struct stat status;
@@ -150,7 +140,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct process_rec
 
 	struct binary **current = &binary_index_add(&binaries->current, key, NULL)->value;
 	struct binary *old = *current;
-	if (old && still_serves(old))
+	if (old && old->file.fd >= 0 && !is_rewritten(old))
 		return unless_jit_code(old);
 	// A file that was out of reach may be within it through this process.
 	struct binary *fresh = open_binary(binaries, map);
@@ -190,13 +180,14 @@ void binaries_expire(struct binaries *binaries, uint64_t now_ns, uint64_t settle
 	size_t kept = 0, kept_unused = 0;
 	vec_for(known, &binaries->all) {
 		struct binary *binary = known->binary;
-		binary->checked = false;
-		if (binary->users || !binary->unused_since_ns)
+		if (binary->users || !binary->unused_since_ns) {
 			binary->unused_since_ns = binary->users ? 0 : now_ns;
+			binary->deleted = !binary->users && is_deleted(binary);
+		}
 		bool unreachable = !binary->users && binary->unused_since_ns < settled_ns;
 		bool worth_keeping = unreachable && binary->file.kind != CODE_JIT &&
 				     settled_ns - binary->unused_since_ns < KEEP_UNUSED_NS &&
-				     !is_deleted(binary) && kept_unused++ < MOST_KEPT_UNUSED;
+				     !binary->deleted && kept_unused++ < MOST_KEPT_UNUSED;
 		if (!unreachable || worth_keeping) {
 			binaries->all.items[kept++] = *known;
 			continue;

@@ -8,11 +8,9 @@ struct binary {
 	struct code_file file;
 	struct unwind_table *table;
 	int original_fd; // The file on disk when `file.fd` is a private copy of it, else -1.
-	// It has a build id, and `file.fd` is all but safe from being overwritten.
-	bool durable;
-	bool checked; // Seen to be unchanged since the last binaries_expire().
 	size_t users;
 	uint64_t unused_since_ns; // 0 until binaries_expire() first sees it without users.
+	bool deleted;		  // As of then.
 };
 
 // Finds the content behind mappings: on the running system, or for a file recorded elsewhere.

@@ -1,4 +1,4 @@
-// Finds the code of processes that run on this machine, and of its kernel.
+// Finds the code of processes that run on this machine.
 #pragma once
 #include "sample/tasks/tasks.h"
 
@@ -17,13 +17,3 @@ bool live_code_out_of_descriptors(const struct live_code *live);
 
 // Lasts as long as `live`.
 struct code_finder live_code_finder(struct live_code *live);
-
-// The running kernel's build id, or a module's. Empty if it cannot be read.
-struct build_id live_build_id(const char *module);
-// 0 if it is hidden from us.
-uint64_t kernel_text_address(void);
-// Whether the running kernel's code, or its data, ends there.
-bool kernel_ends_at(uint64_t address);
-
-// Announces the running kernel and its modules.
-void live_code_map_kernel(struct tasks *tasks);

@@ -3,6 +3,7 @@
 // samples that a reader and the writer each get through in a second of CPU time.
 #include "base/clock.h"
 #include "report/symbols/namer.h"
+#include "sample/tasks/live_kernel.h"
 #include "tests/bench/capture.h"
 #include "tests/support/pipeline.h"
 
@@ -66,7 +67,7 @@ int main(int argc, char **argv)
 	pipeline_start(&line, strtoul(argv[1], NULL, 10), RING_SIZE, capture.plan.counters.items[0],
 		       namer_new(NULL));
 	line.plan.tracker = capture.plan.tracker;
-	live_code_map_kernel(line.shared.tasks);
+	live_kernel_announce(line.shared.tasks);
 	for (size_t at = 0; at < process_records.len;
 	     at += ((struct perf_event_header *)(process_records.items + at))->size)
 		fake_ring_write(&line.processes.items[0],

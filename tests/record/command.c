@@ -29,6 +29,20 @@ Test(command, signals_limits_and_descriptors_are_as_without_prec)
 				 shell_ok("%s %s", setting, probes[i]).out);
 }
 
+Test(command, only_the_draining_of_stacks_is_in_real_time)
+{
+	if (shell("test $(nice) -le 0 && test $(ulimit -R) = unlimited && chrt -f 1 true").status)
+		cr_skip_test("real-time priority is not to be had here");
+	const char *probe =
+		"-- sh -c '$WORKLOADS/shares 300; ps -Lo comm=,cls= $PPID $$' | tr -s ' '";
+	const char *threads = shell_ok(RECORD "-g -m 64 %s", probe).out;
+	assert_contains(threads, "prec-reader FF");
+	assert_contains(threads, "prec-writer TS");
+	assert_contains(threads, "sh TS");
+	assert_lacks(shell_ok("nice " RECORD "-g %s", probe).out, "FF");
+	assert_lacks(shell_ok(RECORD "%s", probe).out, "FF");
+}
+
 static void check_one_interrupt(struct outcome run)
 {
 	cr_assert_eq(run.status, 7, "status %d: %s", run.status, run.err);

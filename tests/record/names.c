@@ -1,5 +1,8 @@
 // Samples get the right names, whatever happens to the files.
+#include "mmap/trace/reader.h"
 #include "tests/record/recording.h"
+
+#include <fcntl.h>
 
 SCRATCH_SUITE(changing_files);
 
@@ -125,14 +128,52 @@ Test(changing_files, the_trace_needs_no_binary)
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 }
 
+static void check_offsets(void *checked, const struct trace_block *block)
+{
+	const struct trace_dictionary *known = block->dictionary;
+	vec_for(frame, &known->frames) {
+		const struct trace_function *function = &known->functions.items[frame->function];
+		cr_assert(frame->offset <= UINT32_MAX && function->start <= UINT32_MAX);
+		*(size_t *)checked += known->files.items[function->file].kind == CODE_KERNEL;
+	}
+}
+
 Test(changing_files, the_kernel_by_name_and_offset)
 {
 	need_root();
 	shell_ok(RECORD "-g -- dd if=/dev/zero of=/dev/null bs=64k count=50000");
 	assert_contains(shell_ok("$PREC export --format folded").out, "vfs_read;read_zero");
-	// No five bytes of a kernel address, plain or as LEB128.
+	AUTO_CLOSE int fd = open("prec.data", O_RDONLY);
+	AUTO(trace_reader) *reader = NULL;
+	size_t checked = 0;
+	cr_assert_null(trace_reader_open(fd, "prec.data", &reader));
+	cr_assert_null(trace_reader_read(
+		reader, 0, UINT64_MAX,
+		&(struct trace_visitor){.block = check_offsets, .context = &checked}));
+	cr_assert_gt(checked, 10);
+}
+
+// The environment and the arguments lie at the top of the stack, so every sample copies them.
+Test(changing_files, no_bytes_of_the_stack_reach_the_trace)
+{
+	need_program("zstd");
+	shell_ok("env -i SECRET=$(printf 'swordfish%%.0s' {1..100}) " RECORD
+		 "-g -- $WORKLOADS/shares 200 && zstd -d prec.data -o plain");
+	cr_assert_eq(shell("grep -q sixty plain").status, 0);
+	cr_assert_eq(shell("grep -q swordfish plain").status, 1);
+}
+
+Test(changing_files, deleted_programs_are_let_go_at_once)
+{
+	// Unused files that still exist stay open for ten seconds.
 	shell_ok(
-		"! zstd -dc prec.data | od -An -v -tx1 | tr -d '\\n' | grep -E ' [89a-f]. ff ff ff ff'");
+		"cat > loop <<'END'\nfor i in {1..20}; do cp $WORKLOADS/shares app$i; { rm app$i; /dev/fd/5 20; } 5< app$i; done\n"
+		"cp $WORKLOADS/shares kept; ./kept 20\n" AWAIT(
+			"! ls -l /proc/$PPID/fd | grep -q '/app'") "ls -l /proc/$PPID/fd > open\nEND\n" RECORD
+								   "-- bash loop");
+	const char *open_files = shell_ok("cat open").out;
+	assert_lacks(open_files, "/app");
+	assert_contains(open_files, "/kept");
 }
 
 // In the container /mnt/app is the program; on our side of the mount it is the impostor.
