@@ -35,7 +35,9 @@ static int probe_type(uint32_t type, int no_such_event)
 
 // Two things are slow, and avoided where the answer is the same: the machine's first event on a
 // task waits for an RCU grace period, and so does the closing of a tracepoint.
-int probe_event(const struct event *event)
+// 0 if the event opens, at least for user mode; else the errno. For a tracepoint it tells only
+// whether tracepoints open at all.
+static int probe_event(const struct event *event)
 {
 	uint32_t type = event->attr.fields.type;
 	if (type == PERF_TYPE_TRACEPOINT)

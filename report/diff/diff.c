@@ -112,8 +112,8 @@ struct diff *diff_new(const struct matching *matching, bool children)
 	diff->matching = matching;
 	double **squares[SIDES] = {sum_squares(matching->profiles[SIDE_OLD]),
 				   sum_squares(matching->profiles[SIDE_NEW])};
-	AUTO_FREE uint32_t *function_rows = mem_alloc(matching->functions.len, sizeof(uint32_t));
-	memset(function_rows, 0xff, matching->functions.len * sizeof(uint32_t)); // NO_ID.
+	AUTO_FREE uint32_t *function_rows =
+		mem_filled(matching->functions.len, sizeof(uint32_t), 0xff); // NO_ID.
 	vec_for(pair, &matching->events) {
 		struct diff_table table = {};
 		for (enum side side = SIDE_OLD; side < SIDES; side++) {

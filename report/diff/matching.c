@@ -51,8 +51,8 @@ static uint32_t add_function(struct matcher *matcher, enum side side, const char
 static void add_profile(struct matcher *matcher, enum side side)
 {
 	const struct profile *profile = matcher->matching->profiles[side];
-	AUTO_FREE uint32_t *function_ids = mem_alloc(profile->functions.len, sizeof(uint32_t));
-	memset(function_ids, 0xff, profile->functions.len * sizeof(uint32_t)); // NO_ID.
+	AUTO_FREE uint32_t *function_ids =
+		mem_filled(profile->functions.len, sizeof(uint32_t), 0xff); // NO_ID.
 	uint32_t *ids = mem_alloc(profile->places.len, sizeof(*ids));
 	matcher->matching->place_functions[side] = ids;
 	vec_for(place, &profile->places) {

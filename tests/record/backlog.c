@@ -76,6 +76,30 @@ Test(backlog, a_stuck_writer_costs_depth_and_the_report_says_so)
 	assert_contains(shell_ok("$PREC report --stdio 2>&1").out, "while prec was behind");
 }
 
+// Nothing can be forgotten while the writer is stuck, so nothing more may be learnt either.
+Test(backlog, a_stuck_writer_leaves_process_records_to_the_kernel)
+{
+	start();
+	struct {
+		struct perf_event_header header;
+		uint32_t pid, tid;
+		char comm[8];
+		uint64_t time_ns;
+	} rename = {{PERF_RECORD_COMM, 0, sizeof(rename)}, 1, 1, "name", 1};
+	size_t taken = 0;
+	while (taken < 1000000 && fake_ring_write(&line.processes.items[0], &rename.header)) {
+		if (++taken % 1000 == 0)
+			feed_catch_up(line.shared.feed);
+	}
+	cr_assert_lt(taken, 110000);
+	cr_assert_eq(feed_catch_up(line.shared.feed), FEED_STALLED);
+	must(collector_start(line.collector));
+	while (feed_catch_up(line.shared.feed) == FEED_STALLED)
+		sched_yield();
+	cr_assert(fake_ring_write(&line.processes.items[0], &rename.header));
+	pipeline_finish(&line);
+}
+
 Test(backlog, a_slow_reader_sheds_depth_until_it_has_caught_up)
 {
 	start();

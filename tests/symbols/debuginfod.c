@@ -15,7 +15,7 @@
 static struct {
 	int socket;
 	pthread_t thread;
-	bool answers;
+	bool answers, dawdles;
 	atomic_int requests;
 } server;
 
@@ -30,7 +30,11 @@ static void answer(int client)
 	bool found = !failed(file_read(path, 1 << 24, &body));
 	dprintf(client, "HTTP/1.0 %s\r\nContent-Length: %zu\r\n\r\n",
 		found ? "200 OK" : "404 Not Found", body.len);
-	send(client, body.items ?: "", body.len, MSG_NOSIGNAL);
+	size_t pieces = server.dawdles ? 20 : 1;
+	for (size_t at = 0, size = body.len / pieces + 1; at < body.len; at += size) {
+		usleep(at ? 150000 : 0);
+		send(client, body.items + at, MIN(size, body.len - at), MSG_NOSIGNAL);
+	}
 }
 
 static void *serve(void *unused)
@@ -107,6 +111,19 @@ Test(debuginfod, is_not_believed_about_the_build_id)
 static void keep_notice(void *lines, const char *line)
 {
 	buffer_printf(lines, "%s\n", line);
+}
+
+Test(debuginfod, tells_of_a_slow_download)
+{
+	lookup_build_split("");
+	server.dawdles = true;
+	start_server(true);
+	shell_ok("mv app.debug debuginfo");
+	AUTO_BUFFER lines = {};
+	struct source_search search = {.notices = &(struct notices){keep_notice, &lines}};
+	cr_assert(source_file_has_lines(lookup_source("app", lookup_identity("app"), &search)));
+	assert_contains(buffer_string(&lines), "downloading debug information for ");
+	assert_contains(buffer_string(&lines), "downloaded debug information for ");
 }
 
 static int count_waiting_clients(void)

@@ -102,6 +102,25 @@ Test(trace_commands, a_cut_or_damaged_file_gives_the_blocks_before)
 	assert_maze_stacks("damaged");
 }
 
+Test(trace_commands, every_reading_command_selects_by_time)
+{
+	shell_ok(
+		"$PREC -q -g -e cpu-clock -- bash -c '$WORKLOADS/maze 100; sleep 0.2; start=$(date +%%s%%N);"
+		" $WORKLOADS/shares 500; echo $((($(date +%%s%%N) - start) / 1000000)) > ms'");
+	const char *views[] = {"report --stdio",
+			       "script",
+			       "flame -o -",
+			       "annotate",
+			       "diff prec.data prec.data",
+			       "export --format folded"};
+	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
+		const char *late = shell_ok("$PREC %s --last $(cat ms)ms", views[i]).out;
+		const char *early = shell_ok("$PREC %s --time 0s,150ms", views[i]).out;
+		cr_assert(strstr(late, "sixty") && !strstr(late, "left_"), "%s", views[i]);
+		cr_assert(!strstr(early, "sixty"), "%s", views[i]);
+	}
+}
+
 Test(trace_commands, a_trace_streams_through_a_pipe)
 {
 	json_object *report =
@@ -140,16 +159,16 @@ Test(trace_commands, kill_9_at_any_moment_leaves_a_trace)
 		AUTO_BUFFER script = {};
 		for (int run = first; run < first + KILLS_AT_ONCE; run++)
 			buffer_printf(&script, "try %d %.3f %s & ", run,
-				      random_below(&random, 1800) / 1e3,
+				      random_below(&random, 2000) / 1e3,
 				      run % 2 ? "--ring=1M" : "");
 		shell_ok("try() { $PREC -q -e cpu-clock:u -F 200 -m 4 -p %ld -o trace$1 $3 &"
 			 "  until [ -s trace$1 ] || ! kill -0 $!; do sleep 0.02; done;"
 			 "  sleep $2; date +%%s%%N > killed$1; kill -9 $!; wait; }; %s wait",
 			 target, buffer_string(&script));
 	}
-	// A busy machine may hold up a few.
+	// A busy machine may hold up a few. Half of the runs last over a second.
 	int late = 0;
 	for (int run = 0; run < KILLS; run++)
 		late += missing_ns(run) > (int64_t)NS_PER_S;
-	cr_assert_leq(late, KILLS / 5);
+	cr_assert_leq(late, KILLS / 10);
 }
