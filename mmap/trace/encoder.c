@@ -13,6 +13,7 @@
 
 // Code without names is cut into pieces of this size, which predict calls as functions do.
 #define UNNAMED_PIECE 4096
+#define PREFETCHED_PLACES 12
 
 struct place {
 	uint64_t offset;
@@ -233,11 +234,32 @@ static void name_place(struct encoder *encoder, const struct raw_sample *sample,
 	encoder->load.dictionary_bytes += ENTRY_COST;
 }
 
+static inline struct place place_of(const struct raw_frame *raw, enum frame_role role)
+{
+	return (struct place){raw->offset, raw->file->serial, role};
+}
+
+// Asks for the places of a sample's innermost frames all at once, in two rounds as a lookup has
+// two steps.
+PREFETCHER void prefetch_places(const struct encoder *encoder, const struct raw_frame *frames,
+				size_t count)
+{
+	const struct place_table *places = &encoder->places;
+	const struct hash_slot *slots[PREFETCHED_PLACES];
+	count = places->len ? MIN(count, PREFETCHED_PLACES) : 0;
+	for (size_t i = 0; i < count; i++) {
+		struct place place = place_of(&frames[i], i ? ROLE_CALLER : ROLE_POINT);
+		slots[i] = hash_index_first_slot(&places->index, hash_bytes(&place, sizeof(place)));
+		__builtin_prefetch(slots[i]);
+	}
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&places->items[MAX(slots[i]->entry, 1) - 1]);
+}
+
 static inline uint32_t intern_frame(struct encoder *encoder, const struct raw_sample *sample,
 				    const struct raw_frame *raw, enum frame_role role)
 {
-	struct place place = {raw->offset, raw->file->serial, role};
-	uint32_t *frame = &place_table_add(&encoder->places, place, NULL)->value;
+	uint32_t *frame = &place_table_add(&encoder->places, place_of(raw, role), NULL)->value;
 	// A runtime may put another function at the same address.
 	if (!*frame || raw->file->kind == CODE_JIT)
 		name_place(encoder, sample, raw, frame);
@@ -454,6 +476,8 @@ void encoder_add(struct encoder *encoder, const struct raw_sample *sample)
 		.root = sample->frame_count > MAX_STACK_FRAMES ? STACK_TOO_DEEP : sample->stack_end,
 		.depth = MIN(sample->frame_count, MAX_STACK_FRAMES) - (size_t)1,
 	};
+	if (now.depth)
+		prefetch_places(encoder, sample->frames, now.depth + 1);
 	struct descent descent = intern_callers(encoder, sample, now.root, now.depth);
 	now.node = node_at(encoder, now.root, now.depth);
 	now.frame = intern_frame(encoder, sample, sample->frames, ROLE_POINT);
