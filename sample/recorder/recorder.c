@@ -26,6 +26,8 @@
 // A process record wakes us at once, until there have been too many: then one wakeup in this long.
 #define PROCESS_WAKEUP_COST_NS (10 * NS_PER_MS)
 #define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
+// The hurry is for files that may soon be deleted. After so long without a new one, it is halved.
+#define SETTLED_FILES_NS (10 * NS_PER_S)
 #define LONGEST_STALL_NS (10 * NS_PER_S)
 
 struct recorder {
@@ -323,13 +325,15 @@ static bool tick(struct recorder *recorder, uint64_t now_ns)
 static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 {
 	uint64_t now_ns = sample_clock_ns();
-	recorder->wakeups_paid_until_ns = MAX(recorder->wakeups_paid_until_ns, now_ns) +
-					  (pace == FEED_BUSY ? 0 : PROCESS_WAKEUP_COST_NS);
+	bool settled = now_ns > live_code_last_new_file_ns(recorder->live_code) + SETTLED_FILES_NS;
+	uint64_t cost_ns = PROCESS_WAKEUP_COST_NS * (settled ? 2 : 1);
+	recorder->wakeups_paid_until_ns =
+		MAX(recorder->wakeups_paid_until_ns, now_ns) + (pace == FEED_BUSY ? 0 : cost_ns);
 	bool resting = pace == FEED_STALLED ||
 		       (pace == FEED_CALM &&
 			recorder->wakeups_paid_until_ns > now_ns + PROCESS_WAKEUP_CREDIT_NS);
-	uint64_t wait_ns = MIN(MAX(recorder->next_tick_ns, now_ns) - now_ns,
-			       resting ? PROCESS_WAKEUP_COST_NS : TICK_NS);
+	uint64_t wait_ns =
+		MIN(MAX(recorder->next_tick_ns, now_ns) - now_ns, resting ? cost_ns : TICK_NS);
 	size_t cpus = recorder->readers.len;
 	struct pollfd *polled = recorder->polled.items;
 	if (poll(polled, 2 + (resting ? cpus : 2 * cpus),

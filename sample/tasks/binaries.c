@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "sample/procfs.h"
 
 // A build runs the same few programs over and over, and their tables are dear to load.
 #define KEEP_UNUSED_NS (10 * NS_PER_S)
@@ -72,8 +73,8 @@ static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
 					       "[heap]", "[stack",    "[anon"};
-	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
-		if (starts_with(path, prefixes[i]))
+	for (size_t i = 0; *path && i < ARRAY_LEN(prefixes); i++) {
+		if (path[1] == prefixes[i][1] && starts_with(path, prefixes[i]))
 			return true;
 	}
 	return !*path;
@@ -101,6 +102,18 @@ static bool is_rewritten(const struct binary *binary)
 	return fstat(binary->original_fd, &status) ||
 	       (uint64_t)status.st_size != binary->file.identity.size ||
 	       timespec_ns(status.st_mtim) != binary->file.identity.modified_ns;
+}
+
+// One look answers for all the mappings that were made before it.
+static bool still_serves(struct binary *binary, const struct process_record *map)
+{
+	if (map->time_ns && map->time_ns < binary->checked_ns)
+		return true;
+	uint64_t now_ns = sample_clock_ns();
+	if (binary->file.fd < 0 || is_rewritten(binary))
+		return false;
+	binary->checked_ns = now_ns;
+	return true;
 }
 
 static bool is_deleted(const struct binary *binary)
@@ -140,7 +153,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct process_rec
 
 	struct binary **current = &binary_index_add(&binaries->current, key, NULL)->value;
 	struct binary *old = *current;
-	if (old && old->file.fd >= 0 && !is_rewritten(old))
+	if (old && still_serves(old, map))
 		return unless_jit_code(old);
 	// A file that was out of reach may be within it through this process.
 	struct binary *fresh = open_binary(binaries, map);

@@ -7,7 +7,8 @@
 struct binary {
 	struct code_file file;
 	struct unwind_table *table;
-	int original_fd; // The file on disk when `file.fd` is a private copy of it, else -1.
+	int original_fd;     // The file on disk when `file.fd` is a private copy of it, else -1.
+	uint64_t checked_ns; // When the file was last seen unchanged, on the samples' clock.
 	size_t users;
 	uint64_t unused_since_ns; // 0 until binaries_expire() first sees it without users.
 	bool deleted;		  // As of then.

@@ -22,6 +22,7 @@
 struct live_code {
 	struct stat own_root, own_mounts;
 	uint64_t copy_budget, budget_renewed_ns;
+	_Atomic uint64_t last_new_file_ns;
 	_Atomic bool out_of_descriptors;
 };
 
@@ -41,6 +42,11 @@ void live_code_free(struct live_code *live)
 bool live_code_out_of_descriptors(const struct live_code *live)
 {
 	return live->out_of_descriptors;
+}
+
+uint64_t live_code_last_new_file_ns(const struct live_code *live)
+{
+	return live->last_new_file_ns;
 }
 
 static bool can_hold_another(struct live_code *live)
@@ -183,6 +189,7 @@ static void open_file(struct live_code *live, const struct process_record *map,
 	struct code_file *file = &binary->file;
 	if (file->path[0] != '/' || !can_hold_another(live))
 		return;
+	live->last_new_file_ns = sample_clock_ns();
 	if (!try_through(map->tid, map, file) &&
 	    !(map->pid != map->tid && try_through(map->pid, map, file)) &&
 	    !code_file_open_at_path(file, map))

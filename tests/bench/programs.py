@@ -63,6 +63,17 @@ def jvm(_seconds):
     return "java -Xcomp -XX:-TieredCompilation -XX:+PreserveFramePointer --list-modules"
 
 
+def new_programs(seconds, runs):
+    """Each works for some 10 ms a run."""
+    script("program.c", "int main(void) { for (volatile int i = 0; i < N; i++); }\n")
+    turn = f"gcc -O2 -DN=$((RANDOM * 300)) -o app$$ program.c; for _ in {{1..{runs}}}; do ./app$$; done; rm app$$"
+    return script(f"new{runs}.sh", f"while ((SECONDS < {seconds})); do {turn}; done")
+
+
+def empty_processes(seconds):
+    return script("empty.sh", f"while ((SECONDS < {seconds})); do /bin/true; done")
+
+
 def kernel(seconds):
     return script(f"kernel{seconds}.sh", f"timeout {seconds} sh -c 'while :; do dd if=/dev/zero bs=4k count=200000 status=none | cat; done' > /dev/null; true")
 

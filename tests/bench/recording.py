@@ -110,11 +110,11 @@ def many_cpus():
 
 def soak():
     seconds = int(os.environ.get("SOAK_SECONDS") or 600)
-    section(f"{seconds} s of `-g -F 1000 --ring 8M` on a loop that compiles, runs and deletes programs", "First half")
-    programs.script("program.c", "int main(void) { for (volatile int i = 0; i < N; i++); }\n")
-    loop = programs.script("soak.sh", f"while ((SECONDS < {seconds})); do gcc -O2 -DN=$((RANDOM * 300)) -o app$$ program.c && ./app$$; rm app$$; done")
+    section(f"{seconds} s of `-g -F 1000 --ring 8M` on a loop that builds a program, runs it 20 times and deletes it", "First half")
+    soaking = "-g -F 1000 --ring 8M"
+    loop = programs.new_programs(seconds, runs=20)
     looks = []
-    with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock -g -F 1000 --ring 8M -- {loop}") as measure:
+    with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock {soaking} -- {loop}") as measure:
         time.sleep(1)
         pid = int(output(f"pgrep -P {measure.pid}"))
         while len(looks) < seconds - 3:
@@ -128,3 +128,7 @@ def soak():
     row("Samples lost", [trace_facts("prec.data")["lost"]], unit="", most=0)
     figures = json.load(open("measured.json"))
     row("prec's share of one CPU", [100 * figures["cpu"] / figures["wall"]], unit="%", most=1)
+    storms = {"each program is run once": programs.new_programs(seconds // 15, runs=1), "the loop only runs `/bin/true`": programs.empty_processes(seconds // 15)}
+    for what, storm in storms.items():
+        run = in_turn(recording(soaking, storm), runs=1)[0]
+        row(f"... over {seconds // 15} s, if {what}", [100 * run["cpu"][0] / run["wall"][0]], unit="%", most=1)
