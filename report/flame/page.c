@@ -9,9 +9,10 @@
 
 #define MOST_SLICES 1000
 
-// The Makefile makes this object depend on the files.
+// The Makefile makes this object depend on the files. With link-time optimization the code may end
+// up in another object, so the names are global.
 #define EMBED(name, file)                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n"                             \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n"           \
 		".incbin \"report/flame/page/" file "\"\n.byte 0\n.popsection"); \
 	extern const char name[] __attribute__((visibility("hidden")))
 
