@@ -3,8 +3,7 @@
 #include <libdeflate.h>
 
 #define HASTY_LEVEL (-100)
-#define TEXT_LEVEL 5
-#define NUMBERS_LEVEL 6
+#define LEVEL 1 // Level 6 makes traces 2% smaller, for 4% more of the recorder's time.
 #define NUMBERS_MIN_MATCH 7
 // The windows set the size of the compressor's tables.
 #define TEXT_WINDOW_LOG 17
@@ -69,8 +68,7 @@ static void add_frame(ZSTD_CCtx *zstd, const struct piece *pieces, size_t count,
 	if (!size)
 		return;
 	bool numbers = pieces[0].numbers;
-	int level = numbers ? NUMBERS_LEVEL : TEXT_LEVEL;
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, hasty ? HASTY_LEVEL : level);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, hasty ? HASTY_LEVEL : LEVEL);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, numbers ? NUMBERS_MIN_MATCH : 0);
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog,
 			       numbers ? NUMBERS_WINDOW_LOG : TEXT_WINDOW_LOG);
