@@ -31,6 +31,8 @@ struct recorded_code {
 	uint64_t clock_zero_ns; // Since 1970: when the samples' clock read 0, in this boot.
 	uint64_t kernel_base;	// For the mapping at hand.
 	char *module_name;
+	bool kernel_end_checked;
+	uint64_t kernel_end; // Where the running kernel was found to end, or 0.
 };
 
 struct recorded_code *recorded_code_new(struct perf_reader *reader, binary_search *search,
@@ -235,10 +237,14 @@ struct code_finder recorded_code_finder(struct recorded_code *code)
 }
 
 // For pipe mode and -z, which list no build ids. Only a reboot replaces a kernel.
-static bool is_running_kernel(const struct recorded_code *code, const struct process_record *map)
+static bool is_running_kernel(struct recorded_code *code, const struct process_record *map)
 {
-	return code->same_host && code->same_release && code->timed && may_be_this_boot(code) &&
-	       kernel_ends_at(map->end);
+	if (!code->same_host || !code->same_release || !code->timed || !may_be_this_boot(code))
+		return false;
+	// Once, as that reads all of /proc/kallsyms and a file may repeat the mapping at will.
+	if (!TAKE_AS(code->kernel_end_checked, true) && kernel_ends_at(map->end))
+		code->kernel_end = map->end;
+	return code->kernel_end && code->kernel_end == map->end;
 }
 
 // perf appends the name of a symbol, and gives its address as the offset. Offsets from there are
