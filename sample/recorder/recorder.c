@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -19,6 +20,7 @@
 #define TICK_NS (100 * NS_PER_MS)
 #define HOTPLUG_LEAD_NS (10 * NS_PER_MS)
 #define DESCRIPTORS_AHEAD 900
+#define SMALLEST_MAPPED_BLOCK (128 << 10)
 // Shared out among the CPUs, within the two bounds.
 #define ALL_QUEUES (16 << 20)
 #define SMALLEST_QUEUE (512 << 10)
@@ -236,6 +238,9 @@ struct error *recorder_start(struct recorder *recorder)
 	int lowest_free = dup(STDERR_FILENO);
 	close(fcntl(lowest_free, F_DUPFD, lowest_free + DESCRIPTORS_AHEAD));
 	close(lowest_free);
+	// Left alone, malloc raises this as each segment's tables are freed, and then keeps the
+	// holes.
+	mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPED_BLOCK);
 	TRY(collector_start(recorder->collector));
 	recorder->running = true;
 	ask_for_prompt_wakeups();
