@@ -177,7 +177,7 @@ static void say_truncation(const struct profile *profile, const struct notices *
 		[STACK_CHAIN_BROKE] =
 			"the kernel's chain of callers broke off; record with prec -g",
 		[STACK_UNREADABLE] =
-			"the callers are past an untouched page (build with -fno-omit-frame-pointer) or on another stack (sigaltstack, Go before 1.21)",
+			"the callers are past an untouched page (build with -fno-omit-frame-pointer), on another stack (sigaltstack, Go before 1.21) or already discarded by exec",
 	};
 	uint64_t all = profile_truncated(profile) + profile_stacks_ending(profile, STACK_WHOLE);
 	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_ENDS; end++) {

@@ -55,7 +55,7 @@ Test(report_notes, truncated_stacks_by_cause)
 Test(report_notes, an_unreadable_stack_gets_both_causes_and_the_flag)
 {
 	make_trace("prec.data", SAMPLES({"a|f", .end = STACK_UNREADABLE}));
-	assert_said("untouched page (build with -fno-omit-frame-pointer) or on another stack");
+	assert_said("untouched page (build with -fno-omit-frame-pointer), on another stack");
 }
 
 Test(report_notes, a_gap_in_coverage_gets_its_true_cause)
