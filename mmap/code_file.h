@@ -72,4 +72,7 @@ struct namer {
 	// Frees `file->names`.
 	void (*forget)(void *context, struct code_file *file);
 	void *context;
+	// For JIT code; may be NULL. At times that have the same edition, name() gives the same
+	// answers. 0 promises nothing.
+	uint32_t (*edition)(void *context, struct code_file *file, uint64_t time_ns);
 };

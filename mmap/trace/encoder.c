@@ -41,6 +41,7 @@ struct frame {
 	uint32_t callees; // How many functions have been seen after it.
 	// The frame that it last came after and its function's rank there, to save a lookup.
 	uint32_t last_caller, last_rank;
+	uint32_t edition; // In JIT code: that of its file's names when it was last named.
 };
 
 DEFINE_SET(thread_set, struct trace_thread)
@@ -88,6 +89,8 @@ struct encoder {
 	struct previous_sample previous;
 	VEC(struct level) levels; // Outermost first.
 	VEC(uint32_t) branch_frames;
+	const struct code_file *jit_file; // Of the sample at hand, once a frame has shown it.
+	uint32_t jit_edition;
 };
 
 struct encoder *encoder_new(const struct trace_info *info, struct encoder_hooks hooks)
@@ -216,21 +219,45 @@ static bool frame_has_name(const struct encoder *encoder, uint32_t frame,
 	       !strcmp(string_pool_get(&encoder->symbols, key->symbol), name->symbol);
 }
 
+static inline uint32_t jit_edition(struct encoder *encoder, const struct raw_sample *sample,
+				   struct code_file *file)
+{
+	if (TAKE_AS(encoder->jit_file, file) != file)
+		encoder->jit_edition =
+			encoder->hooks.edition(encoder->hooks.context, file, sample->time_ns);
+	return encoder->jit_edition;
+}
+
+// A runtime may put another function at the same address.
+static inline bool name_holds(struct encoder *encoder, const struct raw_sample *sample,
+			      struct code_file *file, uint32_t frame)
+{
+	if (file->kind != CODE_JIT)
+		return true;
+	uint32_t edition = jit_edition(encoder, sample, file);
+	return edition && edition == encoder->frames.items[frame].edition;
+}
+
 // `*frame` is what the place was last time, or 0.
 static void name_place(struct encoder *encoder, const struct raw_sample *sample,
 		       const struct raw_frame *raw, uint32_t *frame)
 {
+	uint32_t edition =
+		raw->file->kind == CODE_JIT ? jit_edition(encoder, sample, raw->file) : 0;
 	struct function_name name;
 	if (!encoder->hooks.name(encoder->hooks.context, raw, sample->time_ns,
 				 raw == sample->frames, &name))
 		name = (struct function_name){"", raw->offset - raw->offset % UNNAMED_PIECE};
-	if (*frame && frame_has_name(encoder, *frame, &name))
+	if (*frame && frame_has_name(encoder, *frame, &name)) {
+		encoder->frames.items[*frame].edition = edition;
 		return;
+	}
 	*frame = (uint32_t)encoder->frames.len;
 	vec_push(&encoder->frames,
 		 (struct frame){.offset = raw->offset,
 				.function = intern_function(encoder, raw->file, &name),
-				.last_caller = NO_ID});
+				.last_caller = NO_ID,
+				.edition = edition});
 	encoder->load.dictionary_bytes += ENTRY_COST;
 }
 
@@ -260,8 +287,7 @@ static inline uint32_t intern_frame(struct encoder *encoder, const struct raw_sa
 				    const struct raw_frame *raw, enum frame_role role)
 {
 	uint32_t *frame = &place_table_add(&encoder->places, place_of(raw, role), NULL)->value;
-	// A runtime may put another function at the same address.
-	if (!*frame || raw->file->kind == CODE_JIT)
+	if (!*frame || !name_holds(encoder, sample, raw->file, *frame))
 		name_place(encoder, sample, raw, frame);
 	return *frame;
 }
@@ -298,7 +324,8 @@ static struct descent intern_callers(struct encoder *encoder, const struct raw_s
 		const struct raw_frame *raw = &sample->frames[depth - i];
 		bool sharing = shared == i && i < comparable;
 		if (sharing && raw->offset == levels[i].raw.offset &&
-		    raw->file == levels[i].raw.file && raw->file->kind != CODE_JIT) {
+		    raw->file == levels[i].raw.file &&
+		    name_holds(encoder, sample, raw->file, levels[i].frame)) {
 			shared++;
 			continue;
 		}
@@ -476,6 +503,7 @@ void encoder_add(struct encoder *encoder, const struct raw_sample *sample)
 		.root = sample->frame_count > MAX_STACK_FRAMES ? STACK_TOO_DEEP : sample->stack_end,
 		.depth = MIN(sample->frame_count, MAX_STACK_FRAMES) - (size_t)1,
 	};
+	encoder->jit_file = NULL;
 	if (now.depth)
 		prefetch_places(encoder, sample->frames, now.depth + 1);
 	struct descent descent = intern_callers(encoder, sample, now.root, now.depth);

@@ -8,6 +8,8 @@ struct encoder_hooks {
 	// coded, so it may call encoder_pack().
 	bool (*name)(void *context, const struct raw_frame *frame, uint64_t time_ns, bool innermost,
 		     struct function_name *ret);
+	// As the namer's.
+	uint32_t (*edition)(void *context, struct code_file *file, uint64_t time_ns);
 	void *context;
 };
 

@@ -187,6 +187,12 @@ static bool name_frame(void *context, const struct raw_frame *frame, uint64_t ti
 	return false;
 }
 
+static uint32_t edition(void *context, struct code_file *file, uint64_t time_ns)
+{
+	const struct namer *namer = ((struct trace_writer *)context)->namer;
+	return namer->edition ? namer->edition(namer->context, file, time_ns) : 0;
+}
+
 static struct error *pack_start(struct trace_writer *writer, uint64_t ring_size,
 				struct record *start)
 {
@@ -215,7 +221,7 @@ struct error *trace_writer_open(int fd, uint64_t ring_size, const struct trace_i
 	writer->info = info;
 	writer->namer = namer;
 	writer->limits = limits_for(ring_size);
-	writer->encoder = encoder_new(info, (struct encoder_hooks){name_frame, writer});
+	writer->encoder = encoder_new(info, (struct encoder_hooks){name_frame, edition, writer});
 	writer->load = encoder_load(writer->encoder);
 	writer->zstd = mem_check(ZSTD_createCCtx());
 	writer->totals = mem_alloc(info->event_count + 1, sizeof(*writer->totals));

@@ -52,13 +52,22 @@ static bool name_kernel(struct symbol_namer *namer, struct code_file *file, uint
 	return symbol_table_find(table, offset, ret);
 }
 
+static struct jit_names *jit_names_of(struct code_file *file)
+{
+	return file->names = file->names ?: jit_names_new(&file->jit);
+}
+
+static uint32_t edition(void *context, struct code_file *file, uint64_t time_ns)
+{
+	(void)context;
+	return jit_names_edition(jit_names_of(file), time_ns);
+}
+
 static bool name(void *context, struct code_file *file, uint64_t offset, uint64_t time_ns,
 		 struct function_name *ret)
 {
-	if (file->kind == CODE_JIT) {
-		file->names = file->names ?: jit_names_new(&file->jit);
-		return jit_names_find(file->names, offset, time_ns, ret);
-	}
+	if (file->kind == CODE_JIT)
+		return jit_names_find(jit_names_of(file), offset, time_ns, ret);
 	struct function function;
 	bool found = false;
 	if (file->kind == CODE_ELF || file->kind == CODE_VDSO)
@@ -87,7 +96,7 @@ static void forget(void *context, struct code_file *file)
 struct namer *namer_new(const char *symfs)
 {
 	struct symbol_namer *namer = NEW(struct symbol_namer);
-	namer->namer = (struct namer){name, forget, namer};
+	namer->namer = (struct namer){name, forget, namer, edition};
 	namer->symfs = symfs ? str_copy(symfs) : NULL;
 	namer->kallsyms.path = "/proc/kallsyms";
 	return &namer->namer;

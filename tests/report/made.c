@@ -128,7 +128,7 @@ void write_made_trace(const char *path, const struct made_trace *made)
 		info.event_count++;
 
 	struct maker maker = {.made = made};
-	struct namer namer = {name_code, forget_code, &maker};
+	struct namer namer = {name_code, forget_code, &maker, NULL};
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
 	AUTO(trace_writer) *writer = NULL;
 	cr_assert(!failed(trace_writer_open(fd, 0, &info, &namer, &writer)));

@@ -198,6 +198,38 @@ Test(jit_names, use_a_jitdump_on_another_clock_like_a_map)
 	}
 }
 
+static uint32_t next_edition(struct code_file *file, uint32_t before)
+{
+	uint32_t edition = lookup_edition(file, clock_ns(CLOCK_MONOTONIC));
+	cr_assert(edition && edition != before);
+	cr_assert_eq(lookup_edition(file, clock_ns(CLOCK_MONOTONIC)), edition);
+	return edition;
+}
+
+Test(jit_names, keep_an_edition_only_while_no_answer_can_differ)
+{
+	struct code_file *file = start_process();
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	uint32_t edition = next_edition(file, 0);
+	add_to_map("1000 10 first\n");
+	edition = next_edition(file, edition);
+	cr_assert_eq(lookup_edition(file, start_ns), 0, "the line came later");
+
+	FILE *dump = start_dump(file, 0);
+	edition = next_edition(file, edition);
+	dump_load(dump, 100, 0x2000, 0x10, "second");
+	dump_load(dump, 200, 0x2000, 0x10, "third");
+	edition = next_edition(file, edition);
+	assert_name_now(file, 0x2000, "third");
+	cr_assert_eq(next_edition(file, 0), edition);
+	assert_name_now(file, 0x3000, "");
+	next_edition(file, edition);
+
+	cr_assert(fputc(0, dump) != EOF);
+	cr_assert_eq(lookup_edition(file, clock_ns(CLOCK_MONOTONIC)), 0, "more is on its way");
+	fclose(dump);
+}
+
 Test(jit_names, match_a_plain_search)
 {
 	CLEANUP(code_map_free) struct code_map map = {};

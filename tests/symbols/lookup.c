@@ -75,6 +75,11 @@ const char *lookup_name_at_time(struct code_file *file, uint64_t offset, uint64_
 	return name.symbol;
 }
 
+uint32_t lookup_edition(struct code_file *file, uint64_t time_ns)
+{
+	return namer->edition(namer->context, file, time_ns);
+}
+
 const char *lookup_source_name(struct source_file *file, uint64_t offset)
 {
 	struct function_name name;

@@ -21,6 +21,7 @@ struct source_file *lookup_source(const char *path, struct file_identity identit
 // "" if there is none.
 const char *lookup_name_at_time(struct code_file *file, uint64_t offset, uint64_t time_ns);
 #define lookup_name(file, offset) lookup_name_at_time(file, offset, 0)
+uint32_t lookup_edition(struct code_file *file, uint64_t time_ns);
 const char *lookup_source_name(struct source_file *file, uint64_t offset);
 
 uint64_t lookup_offset_of_address(const char *path, uint64_t address);

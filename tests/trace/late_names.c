@@ -61,7 +61,7 @@ static void assert_log(int fd, uint64_t from_ns, const char *expected)
 static struct model *model_with(struct runtime *runtime)
 {
 	struct model *model = model_new((struct model_shape){}, -1, 0);
-	model->namer = (struct namer){name_late, forget, runtime};
+	model->namer = (struct namer){name_late, forget, runtime, NULL};
 	return model;
 }
 

@@ -74,6 +74,15 @@ static bool name(void *context, struct code_file *file, uint64_t offset, uint64_
 	return true;
 }
 
+// Every third promises nothing.
+static uint32_t edition(void *context, struct code_file *file, uint64_t time_ns)
+{
+	(void)context;
+	(void)file;
+	uint32_t epoch = (uint32_t)(time_ns / JIT_EPOCH_NS);
+	return epoch % 3 ? epoch : 0;
+}
+
 static void forget(void *context, struct code_file *file)
 {
 	(void)context;
@@ -106,7 +115,7 @@ struct model *model_new(struct model_shape shape, int fd, uint64_t ring_size)
 	model->random = shape.seed;
 	model->now_ns = MODEL_START_NS;
 	model->symbol = mem_alloc(shape.name_length + 32, 1);
-	model->namer = (struct namer){name, forget, model};
+	model->namer = (struct namer){name, forget, model, edition};
 	model->info = (struct trace_info){
 		"prec -g -- app", "app", "1.0",	 "host",       "6.1", "x86_64", "CPU", 4,
 		MODEL_START_NS,	  0,	 events, MODEL_EVENTS, NULL,  0};

@@ -114,7 +114,9 @@ static void compact(struct code_map *map)
 	uint64_t horizon_ns = MAX(old.present_ns, NS_PER_S) - NS_PER_S;
 	*map = (struct code_map){.present_ns = old.present_ns,
 				 .horizon_ns = MAX(old.horizon_ns, horizon_ns),
-				 .forgot_overwritten = old.forgot_overwritten};
+				 .forgot_overwritten = old.forgot_overwritten,
+				 .changes = old.changes,
+				 .steady_ns = MAX(old.steady_ns, horizon_ns)};
 	AUTO_FREE_VEC VEC(uint32_t) kept = {};
 	size_t bytes = 0;
 	for (size_t at = old.functions.len; at--;) {
@@ -139,6 +141,8 @@ void code_map_add(struct code_map *map, uint64_t start, uint64_t size, const cha
 	if (!size || size > UINT32_MAX || start + size < start)
 		return;
 	insert(map, (struct jit_function){start, born_ns, name, .size = (uint32_t)size});
+	map->changes++;
+	map->steady_ns = MAX(map->steady_ns, born_ns);
 	if (map->bytes > MAX_BYTES)
 		compact(map);
 }
@@ -148,5 +152,5 @@ void code_map_free(struct code_map *map)
 	free(map->functions.items);
 	jit_buckets_free(&map->newest);
 	string_pool_free(&map->names);
-	*map = (struct code_map){};
+	*map = (struct code_map){.changes = map->changes + 1};
 }

@@ -21,6 +21,8 @@ struct code_map {
 	struct string_pool names;
 	size_t bytes;
 	uint32_t levels_used;
+	uint32_t changes;    // Only ever grows.
+	uint64_t steady_ns;  // From this time on, the answers do not depend on the time.
 	uint64_t present_ns; // The owner's: questions are about this time, give or take a second.
 	uint64_t horizon_ns; // Functions overwritten before this time may have been discarded,
 	bool forgot_overwritten; // and whether any were.

@@ -21,6 +21,7 @@ struct jit_names {
 	int dump_fd;
 	uint64_t looked_ns, looked_before_ns;
 	struct waiting_samples waiting; // By address: samples that the jitdump may yet name.
+	uint32_t changes;		// Other than to the two maps.
 };
 
 struct jit_names *jit_names_new(const struct jit_source *source)
@@ -53,8 +54,10 @@ static void catch_up(struct jit_names *names, uint64_t time_ns)
 		// Samples from the future were recorded before this boot; their files are finished.
 		names->looked_ns = !last_call && time_ns > now_ns ? time_ns + NS_PER_S : now_ns;
 		perf_map_update(&names->map, names->source, names->looked_before_ns, last_call);
-		if (dump_fd != names->dump_fd)
+		if (dump_fd != names->dump_fd) {
 			names->dump = (struct jitdump){.code = names->dump.code};
+			names->changes++;
+		}
 		names->dump_fd = dump_fd;
 		if (dump_fd >= 0)
 			jitdump_update(&names->dump, dump_fd);
@@ -66,6 +69,8 @@ static void catch_up(struct jit_names *names, uint64_t time_ns)
 
 static void wait_for_name(struct jit_names *names, uint64_t address, uint64_t time_ns)
 {
+	// The next sample there must be seen too, to widen the span.
+	names->changes += names->dump_fd >= 0;
 	struct waiting_samples_entry *entry = waiting_samples_find(&names->waiting, address);
 	if (entry)
 		entry->value = (struct time_span){MIN(entry->value.first_ns, time_ns),
@@ -121,4 +126,14 @@ bool jit_names_find(struct jit_names *names, uint64_t address, uint64_t time_ns,
 	if (function)
 		*ret = (struct function_name){function->name, function->start};
 	return function;
+}
+
+uint32_t jit_names_edition(struct jit_names *names, uint64_t time_ns)
+{
+	catch_up(names, time_ns);
+	const struct code_map *map = &names->map.code, *dump = &names->dump.code;
+	if (time_ns < MAX(map->steady_ns, dump->steady_ns) ||
+	    jitdump_may_be_behind(&names->dump, time_ns))
+		return 0;
+	return 1 + names->changes + map->changes + dump->changes;
 }

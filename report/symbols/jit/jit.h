@@ -14,3 +14,6 @@ DEFINE_AUTO(jit_names)
 // right for all the samples at this address that have gone unnamed.
 bool jit_names_find(struct jit_names *names, uint64_t address, uint64_t time_ns,
 		    struct function_name *ret);
+
+// As the namer's edition().
+uint32_t jit_names_edition(struct jit_names *names, uint64_t time_ns);
