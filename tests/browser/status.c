@@ -1,4 +1,4 @@
-// The line that a recording keeps up to date on a terminal.
+// The line that a recording or a long read keeps up to date on a terminal.
 #include "tests/browser/terminal.h"
 
 TERMINAL_SUITE(status_line);
@@ -22,4 +22,16 @@ Test(status_line, stays_one_line_on_a_narrow_terminal)
 	press("Enter");
 	const char *screen = await("^recording: .* [1-9][0-9]{3,} samples");
 	assert_lacks(strstr(screen, "recording:") + 1, "recording:");
+}
+
+// Stopping prec again and again makes any read a long one.
+Test(status_line, shows_how_far_a_long_read_has_come)
+{
+	shell_ok("$PREC -q -e cpu-clock:u -F 20000 -- $WORKLOADS/shares 500");
+	terminal_run("$PREC report --stdio $(yes -- -iprec.data | head -n 500) > report & "
+		     "while kill -STOP $!; do sleep 0.2; kill -CONT $!; sleep 0.002; "
+		     "[ ! -e enough ] || break; done; wait $!");
+	await("^prec: read [0-9]+% of [0-9.]+ KB");
+	shell_ok("touch enough");
+	assert_lacks(await("status 0"), "prec: read");
 }
