@@ -71,10 +71,14 @@ async function point(id, across, row = null) {
 	return {x: box.x + box.width * across, y: box.y + (row === null ? box.height / 2 : (+row + 0.5) * ROW_HEIGHT)};
 }
 
-async function drag(from, to = from) {
+async function hold(from, to) {
 	await mouse("mouseMoved", from);
 	await mouse("mousePressed", from, 1);
 	await mouse("mouseMoved", to, 1);
+}
+
+async function drag(from, to = from) {
+	await hold(from, to);
 	await mouse("mouseReleased", to, 1);
 }
 
@@ -82,6 +86,8 @@ const steps = {
 	click: async id => drag(await point(id, 0.5)),
 	zoom: async (across, row) => drag(await point("graph", across, row)),
 	drag: async (from, to) => drag(await point("timeline", from), await point("timeline", to)),
+	hold: async (from, to) => hold(await point("timeline", from), await point("timeline", to)),
+	rest: ms => evaluate(`new Promise(done => setTimeout(done, ${ms}))`),
 	wheel: async rows => send("Input.dispatchMouseEvent",
 		{type: "mouseWheel", ...await point("graph", 0.5), deltaX: 0, deltaY: rows * ROW_HEIGHT}),
 	type: (...words) => send("Input.insertText", {text: words.join(" ")}),

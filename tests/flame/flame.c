@@ -63,6 +63,16 @@ Test(flame, picks_a_time_a_thread_an_event_and_a_theme)
 	assert_read(page, 5, "Dark");
 }
 
+Test(flame, a_slow_graph_follows_a_drag_once_the_pointer_rests)
+{
+	make_trace("prec.data", SAMPLES({"early", 10}, {"late", 30, .ms = 999}));
+	json_object *page =
+		browse("", "'evaluate state.selectingMs = 1000' 'hold 0 0.5' "
+			   "'evaluate state.postponed > 0 ? 1 : 0' 'rest 200' 'read summary'");
+	cr_assert_eq(json_number(page, "/1"), 1);
+	assert_read(page, 2, "10 samples");
+}
+
 Test(flame, a_wait_lies_in_all_the_time_that_it_took)
 {
 	make_trace("prec.data",

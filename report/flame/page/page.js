@@ -4,6 +4,7 @@ const byId = id => document.getElementById(id);
 const percent = share => (100 * share).toFixed(2) + "%";
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const MOST_LINES = 4, MOST_THREADS = 2000;
+const SLOW_MS = 25, REST_MS = 120;
 
 function element(tag, ...children) {
 	const made = document.createElement(tag);
@@ -21,12 +22,20 @@ const state = {
 	searching: false,
 	zoomed: null,
 	pointer: null,
+	selectingMs: 0, // How long the last new selection took to draw.
+	postponed: null,
 };
 
 const graph = new Graph(byId("scroller"), byId("rows"), byId("graph"));
-const timeline = new Timeline(byId("timeline"), range => {
-	state.range = range;
-	update("samples");
+
+// Where the graph cannot keep up with a drag, it waits until the pointer rests.
+const timeline = new Timeline(byId("timeline"), (range, released) => {
+	const choose = () => change({range}, "samples");
+	clearTimeout(state.postponed);
+	if (released || state.selectingMs < SLOW_MS)
+		return choose();
+	timeline.draw(range, state.searching);
+	state.postponed = setTimeout(choose, REST_MS);
 });
 
 // However many events arrive, the work is done once for each frame of the screen.
@@ -40,7 +49,7 @@ function update(...parts) {
 }
 
 function refresh() {
-	const {trees} = state, changed = new Set(stale);
+	const {trees} = state, changed = new Set(stale), started = performance.now();
 	stale.clear();
 	if (changed.has("samples"))
 		selectSamples();
@@ -64,6 +73,8 @@ function refresh() {
 	const hovered = state.pointer && graph.frameAt(state.pointer);
 	graph.draw(zoomed, hovered, state.searching);
 	showTooltip(hovered);
+	if (changed.has("samples"))
+		state.selectingMs = performance.now() - started;
 }
 
 function selectSamples() {

@@ -11,7 +11,8 @@ function formatTime(ns, digits = 3) {
 const sliceTime = slice => data.startNs + slice * data.sliceNs;
 
 class Timeline {
-	// `choose` gets [first, end] as the pointer moves, or null after a plain click.
+	// `choose` gets [first, end] as the pointer moves, or null after a plain click, and whether
+	// the button has been released.
 	constructor(canvas, choose) {
 		this.canvas = canvas;
 		let anchor = null;
@@ -25,7 +26,8 @@ class Timeline {
 			if (anchor === null)
 				return;
 			const [left, right] = [anchor, event.clientX].sort((a, b) => a - b);
-			choose(right - left < 3 ? null : [this.sliceAt(left), this.sliceAt(right) + 1]);
+			choose(right - left < 3 ? null : [this.sliceAt(left), this.sliceAt(right) + 1],
+				event.type === "pointerup");
 		};
 		canvas.onpointermove = drag;
 		canvas.onpointerup = drag;
