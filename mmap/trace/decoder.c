@@ -392,16 +392,34 @@ static bool take_stacks(struct decoder *decoder, size_t count)
 	return true;
 }
 
+static bool is_wait(const struct trace_dictionary *dictionary, const struct trace_sample *sample)
+{
+	uint32_t function = dictionary->frames.items[sample->frame].function;
+	return dictionary->files.items[dictionary->functions.items[function].file].kind ==
+	       CODE_OFF_CPU;
+}
+
+// False if no part of it is in the range.
+static bool trim_wait(struct trace_sample *wait, uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t since_ns = MAX(wait->time_ns - MIN(wait->period, wait->time_ns), from_ns);
+	wait->time_ns = MIN(wait->time_ns, to_ns);
+	wait->period = wait->time_ns - since_ns;
+	return since_ns < wait->time_ns;
+}
+
 // Gives the number of samples left.
-static size_t keep_range(struct trace_sample *samples, size_t count, uint64_t from_ns,
-			 uint64_t to_ns)
+static size_t keep_range(struct decoder *decoder, size_t count, uint64_t from_ns, uint64_t to_ns)
 {
 	if (!from_ns && to_ns == UINT64_MAX)
 		return count;
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (samples[i].time_ns >= from_ns && samples[i].time_ns <= to_ns)
-			samples[kept++] = samples[i];
+		struct trace_sample sample = decoder->samples[i];
+		if (is_wait(&decoder->dictionary, &sample)
+			    ? trim_wait(&sample, from_ns, to_ns)
+			    : sample.time_ns >= from_ns && sample.time_ns <= to_ns)
+			decoder->samples[kept++] = sample;
 	}
 	return kept;
 }
@@ -449,8 +467,7 @@ bool decoder_decode(struct decoder *decoder, struct cursor content, const struct
 		left -= count;
 		if (!take_part(decoder, count))
 			return false;
-		block.sample_count =
-			keep_range(decoder->samples, count, delivery->from_ns, delivery->to_ns);
+		block.sample_count = keep_range(decoder, count, delivery->from_ns, delivery->to_ns);
 		block.branches = decoder->branches.items;
 		delivery->visitor->block(delivery->visitor->context, &block);
 		block.starts_segment = false;

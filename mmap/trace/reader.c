@@ -267,10 +267,11 @@ static void count_gap(struct pass *pass, const struct record_header *header)
 	pass->late_names_lost |= pass->has_blocks;
 }
 
-static bool in_range(const struct pass *pass, const struct record_header *header)
+// `lead_ns` counts as before the record's first time.
+static bool in_range(const struct pass *pass, const struct record_header *header, uint64_t lead_ns)
 {
 	return header->first_us > header->last_us ||
-	       (to_nanoseconds(header->first_us) <= pass->to_ns &&
+	       (MAX(to_nanoseconds(header->first_us), lead_ns) - lead_ns <= pass->to_ns &&
 		to_nanoseconds(header->last_us) >= pass->from_ns);
 }
 
@@ -288,7 +289,7 @@ static bool take_block(struct pass *pass, const struct record_header *header, st
 		.visitor = pass->visitor,
 		.from_ns = pass->from_ns,
 		.to_ns = pass->to_ns,
-		.with_losses = in_range(pass, header),
+		.with_losses = in_range(pass, header, 0),
 		.first.starts_segment = !header->block,
 		.first.bytes_read = pass->bytes_read,
 		.first.bytes_total = reader->scanner.streaming ? 0 : reader->catalog.file_size,
@@ -372,7 +373,7 @@ static void follow_catalog(struct pass *pass)
 	for (size_t i = catalog->entries.len; i--;) {
 		struct catalog_entry *entry = &catalog->entries.items[i];
 		const struct record_header *header = &entry->record.header;
-		if (header->kind == RECORD_BLOCK && in_range(pass, header))
+		if (header->kind == RECORD_BLOCK && in_range(pass, header, LONGEST_WAIT_NS))
 			wanted_segment = header->segment;
 		entry->wanted = header->kind != RECORD_BLOCK || header->segment == wanted_segment;
 	}

@@ -104,6 +104,7 @@ const struct trace_state *trace_reader_state(const struct trace_reader *reader);
 MUST_USE struct error *trace_reader_measure(struct trace_reader *reader);
 
 // Hands over the blocks, oldest first, with only their samples from `from_ns` to `to_ns`, and
-// skips the segments outside. Damage is counted in the state and is no error.
+// skips the segments outside. A wait is cut to its part in the range. Damage is counted in the
+// state and is no error.
 MUST_USE struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns,
 					 uint64_t to_ns, const struct trace_visitor *visitor);

@@ -8,6 +8,8 @@
 #define MAX_SAMPLE_TEXT 4096
 #define COMM_SIZE 16
 #define UNKNOWN_CPU UINT16_MAX
+// A sample in [off-cpu] is a wait that ends at its time and lasts for its period, at most this.
+#define LONGEST_WAIT_NS UINT64_C(2000000000)
 
 // Why a walk towards the root ended. The numbers are stored in traces.
 enum stack_end {

@@ -87,21 +87,20 @@ void wall_add(struct wall *wall, const struct entry *entry)
 
 static void write_wait(struct wall *wall, struct wait *wait, uint64_t until_ns)
 {
-	if (!wait->since_ns || until_ns <= wait->since_ns)
-		return;
 	struct raw_frame alone = {&off_cpu_code, 0};
-	trace_writer_add(wall->writer,
-			 &(struct raw_sample){
-				 .time_ns = until_ns,
-				 .period = until_ns - wait->since_ns,
-				 .thread = wait->thread,
-				 .event = wall->event,
-				 .cpu = wait->cpu,
-				 .frame_count = wait->stack ? wait->stack->count : 1,
-				 .stack_end = wait->stack ? wait->stack->end : STACK_WHOLE,
-				 .frames = wait->stack ? wait->stack->frames : &alone,
-			 });
-	wait->since_ns = until_ns;
+	struct raw_sample piece = {
+		.thread = wait->thread,
+		.event = wall->event,
+		.cpu = wait->cpu,
+		.frame_count = wait->stack ? wait->stack->count : 1,
+		.stack_end = wait->stack ? wait->stack->end : STACK_WHOLE,
+		.frames = wait->stack ? wait->stack->frames : &alone,
+	};
+	while (wait->since_ns && wait->since_ns < until_ns) {
+		piece.period = MIN(until_ns - wait->since_ns, LONGEST_WAIT_NS);
+		piece.time_ns = wait->since_ns += piece.period;
+		trace_writer_add(wall->writer, &piece);
+	}
 }
 
 static void end_wait(struct wall *wall, struct wait_table_entry *entry)

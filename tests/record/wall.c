@@ -49,3 +49,15 @@ Test(wall, a_thread_asleep_throughout_an_attach_counts)
 	assert_near(asleep_ms, 1700, 210);
 	assert_near(folded_ms("^waits;"), asleep_ms, 150);
 }
+
+Test(wall, a_range_of_time_has_its_part_of_each_wait)
+{
+	// While prec is stopped it cannot write the wait second by second.
+	shell_ok(
+		"$PREC --wall -- sleep 4.5 & sleep 0.3; kill -STOP $!; sleep 3.5; kill -CONT $!; wait $!");
+	static const char *const ranges[] = {"500ms,700ms", "1900ms,2100ms", "3900ms,4100ms"};
+	for (size_t i = 0; i < ARRAY_LEN(ranges); i++) {
+		json_object *report = shell_json("$PREC report --json --time %s", ranges[i]);
+		assert_near(json_number(report, "/events/0/period"), 200e6, 1e6);
+	}
+}
