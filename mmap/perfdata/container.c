@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "mmap/perfdata/stream.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 
 #define SWAPPED_MAGIC "2ELIFREP"
 #define FIRST_VERSION_MAGIC "PERFFILE"
+#define PART_PREFIX "data."
 #define MAX_SECTION_SIZE (64 << 20)
 // A file can be read again, but of a pipe, two passes of perf over its rings have to be held.
 #define FILE_BUDGET (16 << 20)
@@ -34,6 +36,9 @@ static ssize_t peek(int fd, char *bytes, size_t size)
 bool is_perf_data(int fd)
 {
 	static const char *const magics[] = {PERF_MAGIC, SWAPPED_MAGIC, FIRST_VERSION_MAGIC};
+	// A directory with parts is perf's even if its header is gone.
+	if (!faccessat(fd, PART_PREFIX "0", F_OK, 0))
+		return true;
 	AUTO_CLOSE int inner = file_open_regular(fd, "data", 0, NULL);
 	char start[PERF_MAGIC_SIZE];
 	ssize_t got = peek(inner >= 0 ? inner : fd, start, sizeof(start));
@@ -210,21 +215,36 @@ static void add_run(struct container *container, int fd, const struct stat *stat
 			 .end = is_pipe ? STREAM_OPEN_END : (uint64_t)status->st_size});
 }
 
+static struct error *add_file(struct container *container, int folder, const char *name,
+			      struct stat *status)
+{
+	int fd = file_open_regular(folder, name, 0, status);
+	if (fd < 0)
+		return error_hint(error_os(errno, "cannot open its file %s", name),
+				  "a recording made with --threads needs its whole directory");
+	add_run(container, fd, status, 0);
+	return NULL;
+}
+
+static int is_part(const struct dirent *entry)
+{
+	uint64_t number;
+	return starts_with(entry->d_name, PART_PREFIX) &&
+	       !failed(parse_number(entry->d_name + strlen(PART_PREFIX), 0, UINT32_MAX, &number));
+}
+
 // `status` becomes that of the file "data", which perf writes last.
 static struct error *add_directory(struct container *container, int fd, struct stat *status)
 {
-	for (char name[32] = "data";;) {
-		struct stat found;
-		int part = file_open_regular(fd, name, 0, &found);
-		if (part < 0 && errno == ENOENT && container->runs.len)
-			return NULL;
-		if (part < 0)
-			return error_os(errno, "cannot open its file %s", name);
-		if (!container->runs.len)
-			*status = found;
-		add_run(container, part, &found, 0);
-		snprintf(name, sizeof(name), "data.%zu", container->runs.len - 1);
+	TRY(add_file(container, fd, "data", status));
+	AUTO_FREE struct dirent **parts = NULL;
+	int count = scandirat(fd, ".", &parts, is_part, versionsort);
+	struct error *error = count < 0 ? error_os(errno, "cannot list its files") : NULL;
+	for (int i = 0; i < count; i++) {
+		error = error ?: add_file(container, fd, parts[i]->d_name, &(struct stat){});
+		free(parts[i]);
 	}
+	return error;
 }
 
 struct error *container_open(struct container *container, int fd, struct recording *recording)

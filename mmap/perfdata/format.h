@@ -45,6 +45,7 @@ enum tool_record {
 	TOOL_TRACING_DATA = 66, // A payload follows, outside the record's size.
 	TOOL_BUILD_ID = 67,
 	TOOL_FINISHED_ROUND = 68, // Every ring has been drained once more.
+	TOOL_ID_INDEX = 69,	  // Says which ring each counter writes to.
 	TOOL_AUX_DATA = 71,	  // With a payload too.
 	TOOL_EVENT_UPDATE = 78,
 	TOOL_FEATURE = 80,

@@ -198,6 +198,12 @@ struct error *perf_reader_open(int fd, struct perf_reader **ret)
 	if (!reader->recording.events.len)
 		return error_hint(error_new("it ends before it describes any event"),
 				  "see whether perf itself reported an error");
+	// With --threads, perf writes a file for each ring.
+	size_t parts = reader->container.runs.len - 1;
+	if (parts && parts < reader->recording.ring_count) {
+		reader->state.missing_parts = reader->recording.ring_count - parts;
+		reader->state.cut = true;
+	}
 	reader->started = true;
 	*ret = TAKE(reader);
 	return NULL;

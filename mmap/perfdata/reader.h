@@ -30,8 +30,9 @@ struct perf_visitor {
 
 // So far.
 struct perf_state {
-	bool cut;	   // Unfinished, cut short or damaged.
-	bool out_of_order; // A pipe had more in flight than can be held.
+	bool cut;	      // Unfinished, cut short or damaged.
+	bool out_of_order;    // A pipe had more in flight than can be held.
+	size_t missing_parts; // Of a directory.
 	uint64_t latest_ns;
 	uint64_t aux_bytes, unknown_records; // Skipped.
 };

@@ -266,6 +266,17 @@ static void update_event(struct recording *recording, struct cursor body)
 		recording->events.items[event].name = keep_text(recording, body, MAX_TEXT);
 }
 
+static void count_rings(struct recording *recording, struct cursor body)
+{
+	for (uint64_t left = cursor_u64(&body); left && !body.failed; left--) {
+		cursor_u64(&body); // The counter.
+		uint64_t ring = cursor_u64(&body);
+		cursor_take(&body, 2 * sizeof(uint64_t)); // Its CPU and thread.
+		if (!body.failed && ring < MAX_IDS)
+			recording->ring_count = MAX(recording->ring_count, (uint32_t)ring + 1);
+	}
+}
+
 struct error *recording_add_record(struct recording *recording,
 				   const struct perf_event_header *record, bool started)
 {
@@ -280,6 +291,8 @@ struct error *recording_add_record(struct recording *recording,
 		add_event_type(recording, body);
 	} else if (record->type == TOOL_EVENT_UPDATE) {
 		update_event(recording, body);
+	} else if (record->type == TOOL_ID_INDEX) {
+		count_rings(recording, body);
 	} else if (record->type == TOOL_FEATURE) {
 		uint64_t feature = cursor_u64(&body);
 		recording_add_feature(recording, feature, body);

@@ -27,6 +27,7 @@ struct recording {
 	VEC(struct tracepoint_format) tracepoints;
 	const char *host, *kernel, *version, *arch, *cpu_model, *command;
 	uint32_t cpu_count;
+	uint32_t ring_count;		  // 0 if unknown.
 	uint64_t first_ns, last_ns;	  // Of the samples; 0 if unknown.
 	uint64_t clock_ns, clock_real_ns; // One moment on the samples' clock and since 1970, or 0.
 	uint64_t written_ns;		  // The file's time of change; 0 for a pipe.

@@ -240,6 +240,11 @@ static void learn_fields(struct replay *replay, const struct notices *notices)
 static void say_notes(const struct replay *replay, const struct replay_options *options)
 {
 	const struct perf_state *state = perf_reader_state(replay->reader);
+	if (state->missing_parts)
+		notice(options->notices,
+		       "%s lacks %zu of its %" PRIu32
+		       " files data.N, with their samples and mappings; copy the whole directory",
+		       options->name, state->missing_parts, replay->recording->ring_count);
 	if (state->aux_bytes)
 		notice(options->notices, "%s: skipped %s of AUX data, which prec does not decode",
 		       options->name, format_size(state->aux_bytes).text);

@@ -172,6 +172,29 @@ Test(perfdata_made_up, a_32_bit_machine_has_call_chains)
 			";app+0x40;app+0x30;app+0x20;" KERNEL_NAME "+0x10 10");
 }
 
+Test(perfdata_made_up, a_directory_that_lacks_parts_is_incomplete)
+{
+	start_usual();
+	PUT(TOOL_ID_INDEX, 0, 3, 1, 0, 0, 7, 2, 1, 1, 7, 3, 2, 2, 7);
+	cr_assert(!fclose(file));
+	file = fopen("part", "we");
+	put_sample(0x1000, 1);
+	cr_assert(!fclose(file));
+	shell_ok("mkdir all && mv data all && for n in 0 1 2 old; do cp part all/data.$n; done");
+	json_object *result = shell_json("$PREC report --json -i all");
+	cr_assert(json_flag(result, "/complete"));
+	cr_assert_eq(json_number(result, "/events/0/samples"), 3);
+	for (int gone = 0; gone < 3; gone++) {
+		shell_ok("rm -rf some && cp -r all some && rm some/data.%d", gone);
+		result = shell_json("$PREC report --json -i some");
+		cr_assert(!json_flag(result, "/complete"));
+		cr_assert_eq(json_number(result, "/events/0/samples"), 2);
+		assert_contains(shell_ok("$PREC report -i some").err, "lacks 1 of its 3 files");
+	}
+	assert_contains(shell("rm all/data; $PREC report -i all").err,
+			"cannot open its file data:");
+}
+
 Test(perfdata_made_up, losses_count_once)
 {
 	start((struct perf_event_attr){.sample_type = USUAL_FIELDS,
