@@ -13,6 +13,6 @@ MUST_USE struct error *field_printer_add(struct field_printer *printer, const ch
 					 const char *format, size_t size);
 
 // Good until the next call; NULL if the tracepoint is unknown or the data too short. Kernel
-// addresses in `raw` are overwritten with zeros first, as a trace must hold none.
+// addresses in `raw` are overwritten and shown as [hidden], as a trace must hold none.
 const char *field_printer_print(struct field_printer *printer, uint64_t tracepoint_id, void *raw,
 				size_t size);

@@ -65,7 +65,8 @@ Test(record_events, fields_hold_no_kernel_address)
 		shell_ok(WITH_TRACEFS RECORD "-e kmem:*,timer:*,sched:* sleep 0.01' && " REPORT
 					     "--sort trace,sym")
 			.out;
-	assert_contains(rows, "bytes_req=");
+	assert_contains(rows, "call_site=[hidden] ptr=[hidden] bytes_req=");
+	assert_contains(rows, "hrtimer=[hidden] function=[hidden] ");
 	cr_assert_eq(
 		shell(REPORT
 		      "--sort trace,sym | grep -E 'ffff([89a-e][0-9a-f]{11}|ffff[89a-e][0-9a-f]{7})'")
