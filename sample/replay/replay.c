@@ -38,7 +38,7 @@ struct replay {
 	struct counter_values values;
 	size_t records_since_expiry, samples;
 	bool sampled_kernel;
-	struct raw_frame frames[MAX_STACK_FRAMES + 2 * MAX_BRANCHES];
+	struct raw_frame frames[1 + MAX_STACK_FRAMES + 2 * MAX_BRANCHES];
 	uint8_t raw[RAW_ROOM];
 };
 
@@ -145,6 +145,26 @@ static void add_by_values(struct replay *replay, uint32_t leader,
 	}
 }
 
+// As with --user-callchains. The kernel's own callers lie between its frame and the user's.
+static bool skips_kernel_callers(const struct replay *replay, uint32_t event,
+				 const struct kernel_sample *sample)
+{
+	return sample->mode == PERF_RECORD_MISC_KERNEL &&
+	       replay->recording->events.items[event].attr.exclude_callchain_kernel;
+}
+
+// The frames start one into `room`.
+static void add_gap_after_first(struct raw_frame *room, struct raw_sample *resolved)
+{
+	room[0] = room[1];
+	room[1] = (struct raw_frame){&unknown_code, 0};
+	resolved->frames = room;
+	if (resolved->frame_count < MAX_STACK_FRAMES)
+		resolved->frame_count++;
+	else
+		resolved->stack_end = STACK_TOO_DEEP;
+}
+
 static void tell_progress(const struct replay *replay)
 {
 	uint64_t total, done = perf_reader_progress(replay->reader, &total);
@@ -169,7 +189,9 @@ static void take_sample(void *context, uint32_t event, struct kernel_sample *sam
 		name_thread(replay, &resolved.thread);
 	replay->sampled_kernel |= sample->mode == PERF_RECORD_MISC_KERNEL;
 	resolve_sample(replay->resolver, thread, &replay->description.methods[event], sample, false,
-		       replay->frames, &resolved);
+		       replay->frames + 1, &resolved);
+	if (skips_kernel_callers(replay, event, sample) && resolved.frame_count > 1)
+		add_gap_after_first(replay->frames, &resolved);
 	if (sample->value_ids)
 		add_by_values(replay, event, sample, &resolved);
 	else

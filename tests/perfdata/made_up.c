@@ -172,6 +172,22 @@ Test(perfdata_made_up, a_32_bit_machine_has_call_chains)
 			";app+0x40;app+0x30;app+0x20;" KERNEL_NAME "+0x10 10");
 }
 
+Test(perfdata_made_up, callers_in_the_kernel_that_were_not_recorded_leave_a_gap)
+{
+	start((struct perf_event_attr){.sample_type = USUAL_FIELDS | PERF_SAMPLE_CALLCHAIN,
+				       .exclude_callchain_kernel = 1});
+	put_map(PERF_RECORD_MISC_KERNEL, KERNEL, KERNEL_NAME "_text", 0);
+	put_map(PERF_RECORD_MISC_USER, 0x8000, "/none/app", 0);
+	PUT(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, KERNEL + 0x10, TASK, 5, 3,
+	    (uint64_t)PERF_CONTEXT_USER, 0x8020, 0x8031);
+	PUT(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 0x8020, TASK, 6, 3,
+	    (uint64_t)PERF_CONTEXT_USER, 0x8020, 0x8031);
+	cr_assert(!fclose(file));
+	const char *stacks = shell_ok("$PREC export --format folded -i data").out;
+	assert_contains(stacks, ";app+0x30;app+0x20;[unknown];" KERNEL_NAME "+0x10 10");
+	assert_contains(stacks, ";app+0x30;app+0x20 10");
+}
+
 Test(perfdata_made_up, a_directory_that_lacks_parts_is_incomplete)
 {
 	start_usual();
