@@ -38,6 +38,7 @@ struct replay {
 	struct counter_values values;
 	size_t records_since_expiry, samples;
 	bool sampled_kernel;
+	uint64_t off_cpu_address; // Where an export has put the time off the CPU, or 0.
 	struct raw_frame frames[1 + MAX_STACK_FRAMES + 2 * MAX_BRANCHES];
 	uint8_t raw[RAW_ROOM];
 };
@@ -74,6 +75,10 @@ DEFINE_AUTO(replay)
 static void take_process(void *context, struct process_record *record)
 {
 	struct replay *replay = context;
+	if (record->change == PROCESS_KERNEL_MAP && !strcmp(record->text, off_cpu_code.path)) {
+		replay->off_cpu_address = record->start;
+		return;
+	}
 	if (record->change == PROCESS_KERNEL_MAP)
 		recorded_code_adapt(replay->code, record);
 	// Older versions of perf do not mark the forks that they make up.
@@ -190,6 +195,8 @@ static void take_sample(void *context, uint32_t event, struct kernel_sample *sam
 	replay->sampled_kernel |= sample->mode == PERF_RECORD_MISC_KERNEL;
 	resolve_sample(replay->resolver, thread, &replay->description.methods[event], sample, false,
 		       replay->frames + 1, &resolved);
+	if (replay->off_cpu_address && sample->ip == replay->off_cpu_address)
+		replay->frames[1] = (struct raw_frame){&off_cpu_code, 0};
 	if (skips_kernel_callers(replay, event, sample) && resolved.frame_count > 1)
 		add_gap_after_first(replay->frames, &resolved);
 	if (sample->value_ids)

@@ -47,6 +47,14 @@ Test(perfdata_exported, prec_reads_back_what_it_wrote)
 		 "test -s prec && diff prec perf >&2 || exit; done");
 }
 
+Test(perfdata_exported, time_off_the_cpu_is_read_back_as_such)
+{
+	shell_ok("$PREC record --wall -- sleep 0.1 && $PREC export --format perf -o perf.data");
+	const char *stacks = shell_ok("$PREC export --format folded -i prec.data | sort").out;
+	assert_contains(stacks, ";[off-cpu] ");
+	cr_assert_str_eq(shell_ok("$PREC export --format folded -i perf.data | sort").out, stacks);
+}
+
 Test(perfdata_exported, perf_is_kept_from_a_rebuilt_binary)
 {
 	need_perf();
