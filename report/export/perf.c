@@ -229,6 +229,23 @@ static void add_sample(struct exporter *exporter, const struct profile_sample *f
 	perf_writer_add_sample(&exporter->writer, sample);
 }
 
+static void add_kernel_mappings(struct exporter *exporter)
+{
+	bool any = false;
+	for (size_t i = 0; i < exporter->profile->files.len; i++) {
+		if (exporter->files[i].in_kernel)
+			add_mapping(exporter, &exporter->files[i], UINT32_MAX, 0);
+		any |= exporter->files[i].in_kernel;
+	}
+	// Without one, perf warns that kernel addresses were restricted.
+	struct placed_file unused = {.map = {PROCESS_KERNEL_MAP, .start = KERNEL_ADDRESS,
+					     .end = KERNEL_ADDRESS + PLACE_UNIT,
+					     .offset = KERNEL_ADDRESS,
+					     .text = KERNEL_NAME "_text"}};
+	if (!any)
+		add_mapping(exporter, &unused, UINT32_MAX, 0);
+}
+
 static void write_records(struct exporter *exporter)
 {
 	const struct profile *profile = exporter->profile;
@@ -236,10 +253,7 @@ static void write_records(struct exporter *exporter)
 	vec_for(sample, &profile->samples)
 		exporter->writer.has_cpus &= sample->cpu != UNKNOWN_CPU;
 	perf_writer_start(&exporter->writer);
-	for (size_t i = 0; i < profile->files.len; i++) {
-		if (exporter->files[i].in_kernel)
-			add_mapping(exporter, &exporter->files[i], UINT32_MAX, 0);
-	}
+	add_kernel_mappings(exporter);
 	vec_for(sample, &profile->samples)
 		add_sample(exporter, sample);
 	uint64_t lost = profile_losses(profile).samples;

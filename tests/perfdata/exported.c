@@ -55,6 +55,15 @@ Test(perfdata_exported, time_off_the_cpu_is_read_back_as_such)
 	cr_assert_str_eq(shell_ok("$PREC export --format folded -i perf.data | sort").out, stacks);
 }
 
+Test(perfdata_exported, perf_misses_no_kernel_where_no_sample_is_in_it)
+{
+	record("-e page-faults/period=20/"); // The first few are in exec.
+	struct outcome report = shell_ok("perf report --stdio");
+	assert_contains(report.out, "nest");
+	assert_lacks(report.err, "restricted");
+	assert_lacks(shell_ok("perf script").err, "kallsyms");
+}
+
 Test(perfdata_exported, perf_is_kept_from_a_rebuilt_binary)
 {
 	need_perf();
