@@ -47,6 +47,7 @@ enum tool_record {
 	TOOL_FINISHED_ROUND = 68, // Every ring has been drained once more.
 	TOOL_ID_INDEX = 69,	  // Says which ring each counter writes to.
 	TOOL_AUX_DATA = 71,	  // With a payload too.
+	TOOL_STAT_CONFIG = 75,
 	TOOL_EVENT_UPDATE = 78,
 	TOOL_FEATURE = 80,
 	TOOL_COMPRESSED = 81,

@@ -35,7 +35,7 @@ struct perf_reader {
 	struct pass scout, follower;
 	struct backlog backlog;
 	struct first_names names;
-	bool has_samples, started;
+	bool has_samples, has_counts, started;
 
 	uint64_t round_end_ns; // The follower's latest time when its last round ended.
 	uint64_t lost_in_rings, lost_by_counters, lost;
@@ -144,6 +144,7 @@ static struct error *scout_tool_record(struct perf_reader *reader,
 	struct stream *stream = &reader->scout.stream;
 	reader->scout.rounds += ends_round(reader, record);
 	reader->state.unknown_records += record->type > TOOL_LAST_KNOWN;
+	reader->has_counts |= record->type == TOOL_STAT_CONFIG;
 	if (record->type == TOOL_AUX_DATA)
 		reader->state.aux_bytes += stream->payload;
 	if (record->type != TOOL_TRACING_DATA)
@@ -198,6 +199,10 @@ struct error *perf_reader_open(int fd, struct perf_reader **ret)
 	if (!reader->recording.events.len)
 		return error_hint(error_new("it ends before it describes any event"),
 				  "see whether perf itself reported an error");
+	if (reader->has_counts && !reader->has_samples)
+		return error_hint(
+			error_new("it holds the counts of perf stat record, and no samples"),
+			"perf stat report shows them; for a profile, use perf record");
 	// With --threads, perf writes a file for each ring.
 	size_t parts = reader->container.runs.len - 1;
 	if (parts && parts < reader->recording.ring_count) {

@@ -126,6 +126,15 @@ Test(perfdata_recorded, tracepoints)
 	assert_contains(json_text(report, "/events/0/rows/1/trace"), "filename=./nest pid=");
 }
 
+Test(perfdata_recorded, counts_are_not_taken_for_an_idle_program)
+{
+	need_perf();
+	shell_ok("perf stat record -e task-clock -o perf.data true");
+	struct outcome outcome = shell("$PREC report -i perf.data");
+	cr_assert_eq(outcome.status, 1);
+	assert_contains(outcome.err, "the counts of perf stat record");
+}
+
 Test(perfdata_recorded, perf_was_killed)
 {
 	need_perf();
