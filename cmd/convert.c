@@ -31,6 +31,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	struct convert_call *call = state->input;
 	switch (key) {
 	case 'i':
+		if (call->input)
+			cli_check(
+				"-i",
+				error_hint(
+					error_new("only one file is converted at a time"),
+					"convert each, then give prec report an -i for each trace"));
 		call->input = argument;
 		return 0;
 	case 'o':
@@ -64,6 +70,7 @@ static struct error *run(const struct convert_call *call)
 	if (!is_perf_data(fd))
 		return error_hint(
 			error_new("%s is not a perf.data file", input.name),
+			"give -i the file or directory that perf record wrote, unpacked if it was archived\n"
 			"a trace of prec's needs no converting; for the other way, see prec export --format perf");
 	TRY(result_check_path(call->output, call->input));
 	CLEANUP(output_free) struct output output;
@@ -87,8 +94,9 @@ static struct error *run(const struct convert_call *call)
 
 int command_convert(int argc, char **argv)
 {
-	struct convert_call call = {.input = PERF_TRACE, .output = DEFAULT_TRACE};
+	struct convert_call call = {.output = DEFAULT_TRACE};
 	cli_parse(&argp, argc, argv, EXIT_WRONG_CALL, &call);
+	call.input = call.input ?: PERF_TRACE;
 	signal(SIGXFSZ, SIG_IGN);
 	struct error *error = run(&call);
 	return error ? cli_fail(error, EXIT_FAILURE) : EXIT_SUCCESS;

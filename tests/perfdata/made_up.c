@@ -277,6 +277,16 @@ Test(perfdata_made_up, a_damaged_print_format_is_not_run)
 	assert_contains(report, "filename=/bin/true pid=");
 }
 
+Test(perfdata_made_up, convert_drops_no_input)
+{
+	start_usual();
+	cr_assert(!fclose(file));
+	struct outcome outcome = shell("cp data more && $PREC convert -i data -i more");
+	cr_assert_eq(outcome.status, 2);
+	assert_contains(outcome.err, "only one file");
+	assert_contains(shell("gzip data && $PREC convert -i data.gz").err, "unpacked");
+}
+
 Test(perfdata_made_up, convert_leaves_its_input_alone)
 {
 	start_usual();
