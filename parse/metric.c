@@ -148,12 +148,25 @@ static struct error *hint_at_blanks(struct error *error)
 	return error_hint(error, "%s\nin a metric, " SYNTAX_HINT, error->hint);
 }
 
+// Whether a comma follows the first event, and does not belong to terms or a group.
+static bool is_list(const struct source *source)
+{
+	if (source->text[strcspn(source->text, ",/={")] == ',')
+		return true;
+	CLEANUP(syntax_free) struct syntax syntax = {};
+	return !failed(syntax_parse(&syntax, source)) && syntax.items.len > 1;
+}
+
 // An operand that stands for several events, as on a hybrid machine, is their sum.
 static struct error *compile_events(struct compiler *compiler, const struct token *operand)
 {
 	CLEANUP(event_list_free) struct event_list parsed = {};
 	struct source source = *operand->source;
 	source.text = operand->text;
+	if (is_list(&source))
+		return error_hint(
+			error_at(operand, "a comma cannot join operands or metrics"),
+			"add events with ' + ', give each metric its own -M, and write numbers like 1000.5");
 	struct error *error = event_list_parse_on(&parsed, &source, compiler->machine);
 	if (error)
 		return strpbrk(operand->text, "+-*/") ? hint_at_blanks(error) : error;

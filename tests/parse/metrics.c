@@ -86,6 +86,15 @@ Test(metrics, errors)
 	check_refused("x=1e999", "too large", "");
 }
 
+Test(metrics, a_comma_is_not_a_sum)
+{
+	check_refused("x=faults / cs,dummy", "a comma cannot join", "' + '");
+	check_refused("x=faults/period=1/,cs", "a comma cannot join", "' + '");
+	check_refused("x=faults / cs,y=cs / faults", "a comma cannot join", "its own -M");
+	check_refused("x=faults * 1,000", "a comma cannot join", "1000.5");
+	check(NULL, "x=cs/period=1,name='a,b'/ / 4", "a,b", 25);
+}
+
 Test(metrics, limits)
 {
 	// The deepest expression that is allowed fits the evaluator's stack.
