@@ -407,7 +407,8 @@ double metric_evaluate(const char *program, const double *counts, size_t event_c
 			return NAN;
 		}
 	}
-	return depth == 1 && isfinite(stack[0]) ? stack[0] : NAN;
+	// Adding zero turns -0 into 0.
+	return depth == 1 && isfinite(stack[0]) ? stack[0] + 0.0 : NAN;
 }
 
 bool metric_uses(const char *program, size_t event)

@@ -40,6 +40,11 @@ Test(metrics, arithmetic)
 	check(NULL, "x=cs / (faults - faults)", "cs faults", NAN);
 }
 
+Test(metrics, zero_has_no_sign)
+{
+	cr_assert(!signbit(metric_evaluate("e0 -1 *", (double[]){0}, 1)));
+}
+
 Test(metrics, operands_reuse_events)
 {
 	check("cs,page-faults/period=10/pp", "x=faults", "cs page-faults/period=10/pp", 20);
