@@ -283,6 +283,25 @@ static char *closest_name(const struct head *head, const char *word)
 	return suggestion.best ? str_copy(suggestion.best) : NULL;
 }
 
+// "system:name" for a tracepoint that was typed without its system, for the caller to free, or
+// NULL.
+static char *tracepoint_called(const char *word)
+{
+	AUTO_FREE char *folder = NULL;
+	if (failed(tracefs_events_folder(&folder)))
+		return NULL;
+	AUTO_NAMES found = tracepoints_matching(folder, "*", word);
+	if (!found.len)
+		return NULL;
+	return str_printf("%.*s:%s", (int)strcspn(found.items[0], "/"), found.items[0], word);
+}
+
+static bool is_tool_event(const char *word)
+{
+	return !strcmp(word, "duration_time") || !strcmp(word, "user_time") ||
+	       !strcmp(word, "system_time");
+}
+
 static struct error *unknown_word(const struct head *head)
 {
 	const struct token *token = &head->syntax->first;
@@ -300,7 +319,11 @@ static struct error *unknown_word(const struct head *head)
 	AUTO_FREE char *as_hex = str_printf("0x%s", word + (word[0] == 'r'));
 	if (is_numeral(word) || (word[0] == 'r' && is_numeral(as_hex)))
 		return error_hint(error, "a raw event is r and 1 to 16 hex digits, as in r1c2");
-	AUTO_FREE char *closest = closest_name(head, word);
+	if (is_tool_event(word))
+		return error_hint(
+			error,
+			"that is perf's own timer; prec stat gives the elapsed, user and system time unasked");
+	AUTO_FREE char *closest = tracepoint_called(word) ?: closest_name(head, word);
 	if (closest)
 		return error_hint(error, "did you mean '%s'?", closest);
 	return error_hint(error, "'prec list' shows this machine's events%s",

@@ -99,6 +99,7 @@ Test(events, tracepoints)
 	cr_assert_str_eq(events.items[0].tracepoint, "sched/sched_switch");
 	assert_refused("sched:sched_swich", "no tracepoint", "'sched:sched_switch'");
 	assert_refused("shced:sched_switch", "no tracepoint", "'sched:sched_switch'");
+	assert_refused("sched_switch", "unknown event", "'sched:sched_switch'");
 	assert_refused("ftrace:bprint", "no tracepoint", "prec list");
 	assert_refused("sched:*/event=1/", "'event' is not a built-in term", "period");
 }
@@ -157,6 +158,7 @@ Test(events, errors_give_the_cause_and_a_way_out)
 		{"cpu-clok", "unknown event 'cpu-clok'", "did you mean 'cpu-clock'"},
 		{"cylces:u", "unknown event 'cylces'", "did you mean 'cycles'"},
 		{"CYCLES", "unknown event", "did you mean 'cycles'"},
+		{"duration_time", "unknown event", "the elapsed, user and system time"},
 		{"cpu", "unknown event 'cpu'", "cpu/TERMS/"},
 		{"cp/event=1/", "unknown PMU or event 'cp'", "did you mean 'cpu'"},
 		{"cpu/evnt=1/", "no term or event 'evnt'", "did you mean 'event'"},
