@@ -26,7 +26,7 @@ struct recorded_code {
 	struct code_finder live_finder;
 
 	bool same_host, other_host; // Neither, if the file does not say.
-	bool same_release, same_kernel, kernel_moved, lacks_kernel_id;
+	bool same_release, same_kernel, kernel_moved, lacks_kernel_id, doubts_ids;
 	bool timed, monotonic;	// Without times, only build ids prove anything.
 	uint64_t clock_zero_ns; // Since 1970: when the samples' clock read 0, in this boot.
 	uint64_t kernel_base;	// For the mapping at hand.
@@ -133,6 +133,24 @@ static bool changed_while_recording(const struct recorded_code *code,
 	return modified_ns > (replaced ? real_time(code, time_ns) : time_by_file(code, time_ns));
 }
 
+// perf lists an id for each path, and once a process in a container has gone, it reads the host's
+// file. That shows if the file with the id was there all along, and yet another was mapped.
+static bool is_id_of_bystander(const struct recorded_code *code, const struct process_record *map,
+			       const char *path, const struct build_id *id)
+{
+	struct statx there;
+	if (!code->same_host || !code->timed || !map->inode || !may_be_this_boot(code) ||
+	    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &there) ||
+	    there.stx_ino == map->inode || !(there.stx_mask & STATX_BTIME))
+		return false;
+	uint64_t born_ns = (uint64_t)there.stx_btime.tv_sec * NS_PER_S + there.stx_btime.tv_nsec;
+	if (born_ns > real_time(code, mapped_at(code, map)))
+		return false;
+	AUTO_CLOSE int fd = code->search(NULL, path, id);
+	struct stat found;
+	return fd >= 0 && !fstat(fd, &found) && found.st_ino == there.stx_ino;
+}
+
 static void open_by_inode(const struct recorded_code *code, const struct process_record *map,
 			  struct code_file *file)
 {
@@ -159,8 +177,11 @@ static void open_file(struct recorded_code *code, const struct process_record *m
 	struct build_id id = map->build_id;
 	if (!id.size && !changed_while_recording(code, map, file->path))
 		id = recording_build_id(code->recording, map->text);
-	if (!id.size) {
+	bool doubted =
+		!map->build_id.size && id.size && is_id_of_bystander(code, map, file->path, &id);
+	if (!id.size || doubted) {
 		open_by_inode(code, map, file);
+		code->doubts_ids |= doubted && file->fd < 0;
 		return;
 	}
 	file->identity.build_id = id;
@@ -305,4 +326,9 @@ void recorded_code_adapt(struct recorded_code *code, struct process_record *map)
 bool recorded_code_lacks_kernel_id(const struct recorded_code *code)
 {
 	return code->lacks_kernel_id;
+}
+
+bool recorded_code_doubts_ids(const struct recorded_code *code)
+{
+	return code->doubts_ids;
 }

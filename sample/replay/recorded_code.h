@@ -23,3 +23,5 @@ void recorded_code_adapt(struct recorded_code *code, struct process_record *map)
 
 // Whether the kernel's functions go unnamed only because the file gives no build id for it.
 bool recorded_code_lacks_kernel_id(const struct recorded_code *code);
+// Whether a binary stays unnamed because the id listed for its path is that of another file.
+bool recorded_code_doubts_ids(const struct recorded_code *code);

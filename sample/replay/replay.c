@@ -285,6 +285,10 @@ static void say_notes(const struct replay *replay, const struct replay_options *
 		notice(options->notices,
 		       "%s has more in flight than can be put in order, so samples may miss their mappings; save it to a file first",
 		       options->name);
+	if (recorded_code_doubts_ids(replay->code))
+		notice(options->notices,
+		       "%s lists the build ids of this host's files where others ran, as in a container, so those stay unnamed; use perf record --buildid-mmap",
+		       options->name);
 	if (replay->sampled_kernel && recorded_code_lacks_kernel_id(replay->code))
 		notice(options->notices,
 		       "%s does not identify its kernel, whose functions stay unnamed; use perf record --buildid-mmap",

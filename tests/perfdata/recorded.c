@@ -179,6 +179,21 @@ Test(perfdata_recorded, a_binary_replaced_while_recording_is_not_used_for_the_ol
 	assert_lacks(shell_ok("$PREC report --json -i perf.data").out, "impostor");
 }
 
+Test(perfdata_recorded, the_hosts_binary_is_not_used_for_a_containers)
+{
+	need_root();
+	need_perf();
+	if (shell("unshare -m true && test $(stat -c %%W nest) != 0").status)
+		cr_skip_test("no mount namespaces, or no birth times");
+	shell_ok(
+		"cc -O1 -g -fno-omit-frame-pointer -Dinner=impostor -o host $SOURCE/tests/workloads/nest.c && sleep 2 && " PERF_RECORD
+		"-e cpu-clock -- unshare -m sh -c 'mount --bind nest host && ./host 200'");
+	struct outcome report = shell_ok("$PREC report --json -i perf.data");
+	assert_contains(report.out, "host+0x");
+	assert_lacks(report.out, "impostor");
+	assert_contains(report.err, "--buildid-mmap");
+}
+
 Test(perfdata_recorded, jit_maps_are_used_only_for_their_process)
 {
 	need_perf();
