@@ -37,7 +37,7 @@ struct replay {
 
 	struct counter_values values;
 	size_t records_since_expiry, samples;
-	bool sampled_kernel;
+	bool sampled_kernel, sampled_untimed;
 	uint64_t off_cpu_address; // Where an export has put the time off the CPU, or 0.
 	struct raw_frame frames[1 + MAX_STACK_FRAMES + 2 * MAX_BRANCHES];
 	uint8_t raw[RAW_ROOM];
@@ -193,6 +193,7 @@ static void take_sample(void *context, uint32_t event, struct kernel_sample *sam
 	if (thread->unnamed)
 		name_thread(replay, &resolved.thread);
 	replay->sampled_kernel |= sample->mode == PERF_RECORD_MISC_KERNEL;
+	replay->sampled_untimed |= replay->description.events[event].flags & EVENT_UNTIMED;
 	resolve_sample(replay->resolver, thread, &replay->description.methods[event], sample, false,
 		       replay->frames + 1, &resolved);
 	if (replay->off_cpu_address && sample->ip == replay->off_cpu_address)
@@ -284,6 +285,10 @@ static void say_notes(const struct replay *replay, const struct replay_options *
 	if (state->out_of_order)
 		notice(options->notices,
 		       "%s has more in flight than can be put in order, so samples may miss their mappings; save it to a file first",
+		       options->name);
+	if (replay->sampled_untimed && replay->recording->ring_count != 1)
+		notice(options->notices,
+		       "%s has samples without times, so around an exec or a dlclose they may be put under the wrong binary; record with times",
 		       options->name);
 	if (recorded_code_doubts_ids(replay->code))
 		notice(options->notices,

@@ -211,6 +211,18 @@ Test(perfdata_made_up, a_directory_that_lacks_parts_is_incomplete)
 			"cannot open its file data:");
 }
 
+Test(perfdata_made_up, samples_without_times_from_several_rings_get_a_note)
+{
+	for (uint64_t last_ring = 0; last_ring < 2; last_ring++) {
+		start((struct perf_event_attr){.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID});
+		PUT(TOOL_ID_INDEX, 0, 2, 1, 0, 0, 7, 2, last_ring, 0, 7);
+		PUT(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 0x1000, TASK);
+		cr_assert(!fclose(file));
+		const char *notes = shell_ok("$PREC report -i data").err;
+		cr_assert_eq(strstr(notes, "without times") != NULL, last_ring);
+	}
+}
+
 Test(perfdata_made_up, losses_count_once)
 {
 	start((struct perf_event_attr){.sample_type = USUAL_FIELDS,
