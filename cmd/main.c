@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cmd/cli.h"
 #include "cmd/commands.h"
+#include "sample/target/command.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -37,24 +38,13 @@ static void print_overview(FILE *out)
 	      out);
 }
 
-static bool is_program(const char *name)
-{
-	AUTO_FREE char *path = str_copy(getenv("PATH") ?: "");
-	for (char *rest = path, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *file = str_printf("%s/%s", *folder ? folder : ".", name);
-		if (!access(file, X_OK))
-			return true;
-	}
-	return false;
-}
-
 // The command that a word was meant to be, unless it can be a program to record.
 static const char *mistyped_command(const char *word)
 {
 	struct suggestion suggestion = {.word = word};
 	for (size_t i = 0; *word != '-' && !strchr(word, '/') && i < ARRAY_LEN(commands); i++)
 		suggestion_consider(&suggestion, commands[i].name);
-	return suggestion.best && !is_program(word) ? suggestion.best : NULL;
+	return suggestion.best && !command_exists(word) ? suggestion.best : NULL;
 }
 
 static int run(const struct subcommand *command, int argc, char **argv)

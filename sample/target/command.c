@@ -1,6 +1,7 @@
 #include "sample/target/command.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "sample/procfs.h"
 
 #include <errno.h>
@@ -99,6 +100,37 @@ static bool wait_for(struct command *command, int flags)
 	return command->ended = true;
 }
 
+bool command_exists(const char *name)
+{
+	if (!*name || strchr(name, '/'))
+		return !access(name, X_OK);
+	AUTO_FREE char *path = str_copy(getenv("PATH") ?: "");
+	for (char *rest = path, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *file = str_printf("%s/%s", *folder ? folder : ".", name);
+		if (!access(file, X_OK))
+			return true;
+	}
+	return false;
+}
+
+static struct error *cannot_run(const char *name, int errnum)
+{
+	if (errnum == ENOENT && command_exists(name))
+		return error_hint(
+			error_new("cannot run %s: its interpreter is missing", name),
+			"check a script's #! line, also for a DOS line ending; for a binary, `readelf -l` names its loader");
+	if (errnum == ENOENT && !strchr(name, '/'))
+		return error_hint(error_new("cannot run %s: command not found", name),
+				  "check its spelling and PATH; a program in this folder is ./%s",
+				  name);
+	struct error *error = error_os(errnum, "cannot run %s", name);
+	if (errnum == EACCES)
+		return error_hint(
+			error,
+			"it must be a file that you may execute (chmod +x), on a file system without noexec");
+	return error;
+}
+
 struct error *command_exec(struct command *command)
 {
 	// A successful exec closes the other end.
@@ -108,11 +140,7 @@ struct error *command_exec(struct command *command)
 	if (!receive_number(gate, &errnum))
 		return NULL;
 	wait_for(command, 0);
-	if (errnum == ENOENT && !strchr(command->name, '/'))
-		return error_hint(error_new("cannot run %s: command not found", command->name),
-				  "check its spelling and PATH; a program in this folder is ./%s",
-				  command->name);
-	return error_os(errnum, "cannot run %s", command->name);
+	return cannot_run(command->name, errnum);
 }
 
 void command_pass_on(struct command *command, int number)

@@ -18,6 +18,9 @@ struct command {
 	int witness_line;
 };
 
+// Whether the name, looked up as by execvp(), is that of something executable.
+bool command_exists(const char *name);
+
 // `taken` are the signals that will be offered to command_pass_on().
 MUST_USE struct error *command_fork(struct command *command, char **argv, bool stdout_to_stderr,
 				    const sigset_t *taken);

@@ -116,6 +116,17 @@ Test(command, a_mistake_runs_nothing_and_keeps_the_last_trace)
 			 "last\n600\n");
 }
 
+Test(command, a_script_without_its_interpreter_is_not_called_missing)
+{
+	shell_ok("printf '#!/bin/sh\\r\\n' > script; chmod +x script");
+	const char *calls[] = {RECORD "./script", "PATH=$PWD " RECORD "script"};
+	for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
+		struct outcome run = shell("%s", calls[i]);
+		cr_assert_eq(run.status, 127);
+		assert_contains(run.err, "its interpreter is missing");
+	}
+}
+
 Test(command, a_device_as_output_is_written_to_and_not_moved)
 {
 	shell_ok("mkfifo pipe; cat pipe > prec.data & " RECORD
