@@ -315,6 +315,14 @@ static void stand_in_clock(const struct planner *planner, struct planned_counter
 	       buffer_string(&detail));
 }
 
+static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static struct error *negotiate(struct planner *planner, struct planned_counter *counter,
 			       struct trace_event *described)
 {
@@ -329,6 +337,12 @@ static struct error *negotiate(struct planner *planner, struct planned_counter *
 	    !counter->attr.fields.branch_sample_type) {
 		stand_in_clock(planner, counter, described);
 		errnum = counter_negotiate(event, &counter->attr, place, &agreement);
+	}
+	// In user mode it opens, and then never samples.
+	if (!errnum && kernel_denied && happens_only_in_kernel(&counter->attr.fields)) {
+		close(agreement.fd);
+		counter->attr.fields.exclude_kernel = 0;
+		errnum = EACCES;
 	}
 	if (errnum)
 		return counter_refusal(errnum, event, &counter->attr, place);

@@ -55,7 +55,7 @@ Test(record_events, a_filter_holds_for_its_own_event_in_every_thread)
 	assert_refused(
 		shell(WITH_TRACEFS RECORD "-e syscalls:sys_enter_lseek --filter nothing==1 true'"),
 		"nothing==1");
-	assert_refused(shell(RECORD "-e cs --filter a==1 true"), "applies to tracepoints");
+	assert_refused(shell(RECORD "-e faults --filter a==1 true"), "applies to tracepoints");
 }
 
 Test(record_events, fields_hold_no_kernel_address)

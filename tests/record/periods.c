@@ -99,6 +99,18 @@ Test(periods, a_delay_leaves_out_the_start)
 	cr_assert_eq(report_sum(report, 0, "comm", "touch_pages", "samples"), 0);
 }
 
+Test(periods, an_ordinary_user_is_refused_what_happens_only_in_the_kernel)
+{
+	need_paranoid_2();
+	become_ordinary_user();
+	const char *events[] = {"context-switches", "cpu-clock,cpu-migrations", "{cpu-clock,cs}:S"};
+	for (size_t i = 0; i < ARRAY_LEN(events); i++) {
+		struct outcome run = shell("$PREC -e '%s' sleep 0.01", events[i]);
+		cr_assert_eq(run.status, 125, "%s", events[i]);
+		assert_contains(run.err, "needs kernel mode");
+	}
+}
+
 Test(periods, an_ordinary_user_gets_user_mode_and_is_told_what_is_hidden)
 {
 	need_paranoid_2();
