@@ -79,10 +79,18 @@ static double kernel_share(const struct trace_ending *ending)
 	return time > 0 ? (double)ending->system_ns / time : 0;
 }
 
+// The totals are always those of the whole recording, but the losses only those of what was read.
+static bool is_partial(const struct trace_notes *notes)
+{
+	const struct trace_state *state = notes->trace->state;
+	return notes->profile->time_limited || state->wrapped || state->damaged_segments;
+}
+
 // The share of the count that each cause may have taken.
-static void add_causes(struct buffer *out, const struct profile_trace *trace,
+static void add_causes(struct buffer *out, const struct trace_notes *notes,
 		       const struct trace_event *event, double counted, double period, double gap)
 {
+	const struct profile_trace *trace = notes->trace;
 	const struct trace_ending *ending = trace->state->ending;
 	bool timed = event->flags & EVENT_NANOSECONDS;
 	// A clock counts on in the kernel where it may not sample; other events do not.
@@ -91,8 +99,8 @@ static void add_causes(struct buffer *out, const struct profile_trace *trace,
 	double lost = (double)trace->losses.samples * period / counted;
 	double throttled = timed ? (double)trace->losses.throttled_ns / counted
 				 : (trace->losses.throttles ? gap : 0);
-	double kernel = ending->user_ns || ending->system_ns ? kernel_share(ending)
-							     : gap - tasks - lost - throttled;
+	double unexplained = is_partial(notes) ? 0 : gap - tasks - lost - throttled;
+	double kernel = ending->user_ns || ending->system_ns ? kernel_share(ending) : unexplained;
 	const struct {
 		double share;
 		const char *text;
@@ -108,7 +116,8 @@ static void add_causes(struct buffer *out, const struct profile_trace *trace,
 				      causes[i].text);
 	}
 	if (!out->len)
-		buffer_add_text(out, "the trace does not show why");
+		buffer_printf(out, "%s does not show why",
+			      is_partial(notes) ? "this part of it" : "the trace");
 }
 
 static void say_gap(const struct trace_notes *notes, size_t position)
@@ -124,13 +133,13 @@ static void say_gap(const struct trace_notes *notes, size_t position)
 	if (period <= 0 || missed < counted * NOTABLE_GAP || missed < 4 * period)
 		return;
 	AUTO_BUFFER causes = {};
-	add_causes(&causes, notes->trace, event, counted, period, missed / counted);
+	add_causes(&causes, notes, event, counted, period, missed / counted);
 	AUTO_FREE char *whole =
 		timed ? str_printf("%s of CPU time", format_duration(totals.counted).text)
 		      : str_printf("%" PRIu64 " events", totals.counted);
-	notice(notes->to, "%ssamples of '%s' cover %.0f%% of the %s counted: %s", notes->prefix,
+	notice(notes->to, "%ssamples of '%s' cover %.0f%% of the %s counted%s: %s", notes->prefix,
 	       event->name, percent_of(totals.sampled, totals.counted), whole,
-	       buffer_string(&causes));
+	       is_partial(notes) ? " in the whole recording" : "", buffer_string(&causes));
 }
 
 static void say_events(const struct trace_notes *notes)

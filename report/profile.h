@@ -150,6 +150,7 @@ struct profile {
 	VEC(struct trace_branch) branches;  // Pairs of frames.
 	VEC(const char *) unmatched;	    // Each filter that matched nothing, as in "--comm x".
 	bool time_unmatched;		    // The range of time is among them.
+	bool time_limited;		    // A range of time was asked for.
 
 	bool inlines;  // Stacks show inlined frames. A view may change it.
 	bool live;     // A view sets it: the trace is a ring being written, and meant to be.

@@ -172,10 +172,11 @@ static void add_unmatched(struct profile *profile, const char *option, const cha
 static void list_unmatched(struct loader *loader)
 {
 	const struct filter *filter = &loader->options->filter;
+	loader->profile->time_limited = time_range_is_set(&filter->time);
 	// Where these two leave nothing, the other filters had nothing to match.
 	if (!loader->cpu_matched) {
 		loader->profile->time_unmatched =
-			!loader->time_matched && time_range_is_set(&filter->time);
+			!loader->time_matched && loader->profile->time_limited;
 		if (loader->time_matched)
 			add_unmatched(
 				loader->profile, "the list of",

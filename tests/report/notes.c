@@ -88,6 +88,15 @@ Test(report_notes, kernel_time_is_no_cause_where_it_was_sampled)
 	assert_said("cover 40% of the 100.0 us of CPU time counted: the trace does not show why");
 }
 
+Test(report_notes, coverage_is_of_the_whole_recording_despite_a_range)
+{
+	make_trace("prec.data", SAMPLES({"f", .count = 20}, {"g", .count = 20, .ms = 500}),
+		   .counted = 100000);
+	assert_contains(
+		shell_ok("$PREC report --time 0s,100ms").out,
+		"cover 40% of the 100.0 us of CPU time counted in the whole recording: this part of it does not show why");
+}
+
 Test(report_notes, hidden_kernel_time_beside_another_event)
 {
 	make_trace("prec.data", SAMPLES({"f", .count = 40}), .counted = 40000,
