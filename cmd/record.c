@@ -137,7 +137,9 @@ static void summarize(const struct record_options *options, const struct output 
 		buffer_printf(&next, "; next: prec report%s%s", usual ? "" : " -i ",
 			      usual ? "" : quoted);
 	}
-	if (!done->samples)
+	if (!done->samples && done->elapsed_ns < options->sampling.target.delay_ns)
+		buffer_add_text(&next, "; the recording ended before the delay of -D did");
+	else if (!done->samples)
 		buffer_add_text(
 			&next,
 			"; the targets ran for less than a period, or the event never happened");

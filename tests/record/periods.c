@@ -99,6 +99,11 @@ Test(periods, a_delay_leaves_out_the_start)
 	cr_assert_eq(report_sum(report, 0, "comm", "touch_pages", "samples"), 0);
 }
 
+Test(periods, a_delay_that_outlasts_the_command_is_named)
+{
+	assert_contains(shell_ok("$PREC -D 1h true").err, "ended before the delay of -D");
+}
+
 Test(periods, an_ordinary_user_is_refused_what_happens_only_in_the_kernel)
 {
 	need_paranoid_2();
