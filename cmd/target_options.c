@@ -45,6 +45,9 @@ static error_t parse_target_option(int key, char *argument, struct argp_state *s
 				? error_new(
 					  "only one cgroup can be measured at a time; name their parent")
 				: NULL);
+		cli_check("-G", *argument ? NULL
+					  : error_hint(error_new("no cgroup was given"),
+						       "the root is /"));
 		target->cgroup = argument;
 		return 0;
 	case 'i':

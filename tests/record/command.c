@@ -102,6 +102,7 @@ Test(command, a_mistake_runs_nothing_and_keeps_the_last_trace)
 		{"--ring 100K -- touch ran", "1M", 125},
 		{"-p 2147483647 -- touch ran", "no such process", 125},
 		{"-p $$ -a -- touch ran", "cannot be combined", 125},
+		{"-G '' -- touch ran", "no cgroup", 125},
 		{"-g", "nothing to measure", 125},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(mistakes); i++) {
