@@ -5,6 +5,9 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#include <pthread.h>
+
+#define THREAD_STACK_SIZE (8 << 20)
 
 struct subcommand {
 	const char *name, *summary;
@@ -63,9 +66,21 @@ static void hold_standard_descriptors(void)
 	close_guard(&fd);
 }
 
+// It would follow ulimit -s, which is set for the command and may be tiny or more than can be
+// mapped.
+static void set_thread_stack_size(void)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+	pthread_setattr_default_np(&attributes);
+	pthread_attr_destroy(&attributes);
+}
+
 int main(int argc, char **argv)
 {
 	hold_standard_descriptors();
+	set_thread_stack_size();
 	// For the width of characters alone: numbers keep their dot.
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc < 2) {

@@ -128,6 +128,23 @@ Test(command, a_script_without_its_interpreter_is_not_called_missing)
 	}
 }
 
+Test(command, its_stack_limit_does_not_bind_the_threads_of_prec)
+{
+#ifdef __SANITIZE_ADDRESS__
+	cr_skip_test("ASan needs the usual stack and layout");
+#endif
+	const char *limits[] = {"64", "200000000"};
+	for (size_t i = 0; i < ARRAY_LEN(limits); i++) {
+		if (shell("ulimit -s %s", limits[i]).status)
+			cr_skip_test("the hard limit on the stack is lower");
+		struct outcome run = shell_ok("ulimit -s %s; " RECORD
+					      "-g sh -c 'ulimit -s; $WORKLOADS/shares 50 >&2'",
+					      limits[i]);
+		cr_assert_eq(strtol(run.out, NULL, 10), strtol(limits[i], NULL, 10));
+		cr_assert(json_flag(report_by("sym"), "/complete"));
+	}
+}
+
 Test(command, a_device_as_output_is_written_to_and_not_moved)
 {
 	shell_ok("mkfifo pipe; cat pipe > prec.data & " RECORD
