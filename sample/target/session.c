@@ -31,10 +31,23 @@ struct session {
 	struct sigaction old_pipe, old_file_size;
 };
 
+// Its CPU time must not count twice.
+static bool is_watched(const struct session *session, uint32_t tid)
+{
+	uint32_t pid = (uint32_t)proc_status_number(tid, "Tgid", tid);
+	vec_for(task, &session->watched) {
+		if (task->id == (task->whole_process ? pid : tid))
+			return true;
+	}
+	return false;
+}
+
 static struct error *watch(struct session *session, const struct id_list *ids, bool whole_process)
 {
 	const char *noun = whole_process ? "process" : "thread";
 	vec_for(id, ids) {
+		if (is_watched(session, *id))
+			continue;
 		struct watched_task task = {.id = *id, .whole_process = whole_process};
 		if (whole_process)
 			task.id = (uint32_t)proc_status_number(*id, "Tgid", *id);

@@ -194,3 +194,11 @@ Test(attach, tasks_outside_the_pid_namespace_share_no_names)
 	cr_assert_eq(report_sum(report, 0, "comm", "shares", "samples"), 0);
 	cr_assert_eq(symbol_samples(report, "sixty"), 0);
 }
+
+Test(attach, a_target_named_twice_has_its_cpu_time_once)
+{
+	shell_ok("yes > /dev/null & $PREC -e cpu-clock -p $!,$! -t $! --duration 500ms; kill $!");
+	json_object *info = shell_json("$PREC info --json");
+	assert_near(json_number(info, "/user_ns") + json_number(info, "/system_ns"),
+		    json_number(report_by("comm"), "/events/0/period"), 150e6);
+}
