@@ -6,6 +6,8 @@
 // A gap in coverage is worth a line from this share on, and a cause from this share of the gap.
 #define NOTABLE_GAP 0.1
 #define NOTABLE_CAUSE 0.2
+// /proc gives CPU time in ticks.
+#define NOTABLE_UNSEEN_NS (50 * NS_PER_MS)
 #define MOST_CHANGED_FILES 5
 
 // Notes on one trace name it only if there are several.
@@ -142,6 +144,32 @@ static void say_gap(const struct trace_notes *notes, size_t position)
 	       is_partial(notes) ? " in the whole recording" : "", buffer_string(&causes));
 }
 
+// By user time alone, as a task has no counters while the kernel takes it apart.
+static void say_unseen_time(const struct trace_notes *notes)
+{
+	const struct trace_info *info = notes->trace->info;
+	const struct trace_ending *ending = notes->trace->state->ending;
+	if (!ending || is_partial(notes))
+		return;
+	bool known = false;
+	uint64_t seen_ns = 0;
+	for (size_t i = 0; i < info->event_count; i++) {
+		struct event_totals totals = ending->totals[i];
+		if (info->events[i].flags & EVENT_NANOSECONDS &&
+		    (totals.counted || !totals.sampled)) {
+			known = true;
+			seen_ns = MAX(seen_ns, totals.counted);
+		}
+	}
+	double unseen = (double)ending->user_ns - (double)seen_ns -
+			(double)notes->trace->losses.throttled_ns;
+	if (known && unseen >= NOTABLE_UNSEEN_NS && unseen >= (double)ending->user_ns * NOTABLE_GAP)
+		notice(notes->to,
+		       "%sthe counters saw only %s of the target's %s of CPU time: the rest was left out, as by -i, or was in a set-user-ID or unreadable program, which only -a can sample",
+		       notes->prefix, format_duration(seen_ns).text,
+		       format_duration(ending->user_ns + ending->system_ns).text);
+}
+
 static void say_events(const struct trace_notes *notes)
 {
 	const struct trace_info *info = notes->trace->info;
@@ -222,6 +250,7 @@ void profile_say_notes(const struct profile *profile, const struct notices *to)
 			say_state(&notes);
 		say_losses(&notes);
 		say_events(&notes);
+		say_unseen_time(&notes);
 	}
 	vec_for(event, &profile->events) {
 		if (event->selected && event->over_limit)

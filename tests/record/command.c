@@ -170,6 +170,9 @@ Test(command, a_set_user_id_program_is_said_to_be_out_of_sight)
 		cr_skip_test("the scratch folder is mounted nosuid");
 	assert_contains(shell_ok("$PREC -- ./app 800").err, "no longer sampled");
 	assert_lacks(shell_ok("$PREC -- $WORKLOADS/shares 400").err, "no longer sampled");
+	assert_lacks(shell_ok("$PREC report").out, "the counters saw only");
+	shell_ok("$PREC -e cpu-clock -- sh -c '$WORKLOADS/shares 100; ./app 300; true'");
+	assert_contains(shell_ok("$PREC report").out, "the counters saw only");
 }
 
 Test(command, each_refusal_by_the_kernel_has_its_own_message)

@@ -97,6 +97,17 @@ Test(report_notes, coverage_is_of_the_whole_recording_despite_a_range)
 		"cover 40% of the 100.0 us of CPU time counted in the whole recording: this part of it does not show why");
 }
 
+Test(report_notes, time_that_no_counter_saw)
+{
+	make_trace("prec.data", SAMPLES({"f", .period = 100 * NS_PER_MS}),
+		   .counted = 100 * NS_PER_MS, .ending = {.user_ns = 700 * NS_PER_MS});
+	assert_said("the counters saw only 100.0 ms of the target's 700.0 ms of CPU time");
+	make_trace("prec.data", SAMPLES({"f", .period = 100 * NS_PER_MS}),
+		   .counted = 100 * NS_PER_MS,
+		   .ending = {.user_ns = 100 * NS_PER_MS, .system_ns = NS_PER_S});
+	assert_lacks(shell_ok("$PREC report").out, "the counters saw");
+}
+
 Test(report_notes, hidden_kernel_time_beside_another_event)
 {
 	make_trace("prec.data", SAMPLES({"f", .count = 40}), .counted = 40000,
