@@ -201,6 +201,9 @@ static void apply_name(struct tasks *tasks, const struct process_record *record)
 	if (record->change == PROCESS_EXEC) {
 		phase.process = start_process(tasks, record->pid, record->time_ns, false);
 		phase.process->loaded_ns = record->time_ns;
+		// Another thread has taken over the leader's id, and brings its own counters.
+		if (find_thread(tasks, record->pid, record->tid)->exit_ns != FOREVER)
+			phase.born_ns = record->time_ns;
 	}
 	start_phase(tasks, &phase);
 }

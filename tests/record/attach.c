@@ -114,6 +114,15 @@ Test(attach, a_process_whose_main_thread_has_exited)
 				     EVERY_FAULT "-p $crowd & " LET_CROWD_GO));
 }
 
+Test(attach, a_thread_that_takes_over_its_process_by_exec)
+{
+	shell_ok(
+		"taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') $WORKLOADS/usurper $WORKLOADS/hits 5000 & "
+		"target=$!; " AWAIT("grep -q 'Threads:.2' /proc/$target/status") EVERY_FAULT
+		"-p $target & " AWAIT_TRACE "touch go; wait $!");
+	cr_assert_eq(symbol_samples(report_by("sym"), "touch"), 500);
+}
+
 Test(attach, an_empty_command_line)
 {
 	check_crowd(shell_ok("(exec -a '' $WORKLOADS/crowd > out) & crowd=$!; " AWAIT("test -s out")
