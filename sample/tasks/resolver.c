@@ -173,6 +173,13 @@ static bool is_between_programs(const struct resolver *resolver, const struct ke
 	       (stack_gone && resolver->time_ns < loaded_ns + EXEC_TAIL_NS);
 }
 
+// Past its last mapping, nothing says exactly when exec was done.
+static bool may_be_in_new_program(struct resolver *resolver, struct chain user)
+{
+	return resolver->time_ns > resolver->thread->loaded_ns && user.length &&
+	       locate_user(resolver, user.addresses[0]);
+}
+
 // The hardware keeps the address of each call that has not returned, as far as it has room.
 static struct chain chain_of_calls(struct resolver *resolver, const struct kernel_sample *sample,
 				   uint64_t ip)
@@ -212,7 +219,7 @@ static enum stack_end walk_user(struct resolver *resolver, const struct stack_me
 	if (in_kernel && !chain.length && !sample->register_abi)
 		return at_limit ? STACK_TOO_DEEP : STACK_WHOLE; // A kernel thread.
 	if (is_between_programs(resolver, sample, chain))
-		return STACK_WHOLE;
+		return may_be_in_new_program(resolver, chain) ? STACK_UNREADABLE : STACK_WHOLE;
 	if (!most)
 		return STACK_TOO_DEEP;
 	bool of_calls = method->call_graph == CALL_GRAPH_LBR;

@@ -188,6 +188,19 @@ Test(perfdata_made_up, callers_in_the_kernel_that_were_not_recorded_leave_a_gap)
 	assert_contains(stacks, ";app+0x30;app+0x20 10");
 }
 
+Test(perfdata_made_up, a_stack_just_after_exec_is_whole_only_if_no_program_had_begun)
+{
+	start((struct perf_event_attr){.sample_type = USUAL_FIELDS | PERF_SAMPLE_CALLCHAIN});
+	PUT(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, TASK, 'x', TASK, 100);
+	put_map(PERF_RECORD_MISC_USER, 0x1000, "/none/new", 110);
+	const uint64_t in_old = 0x7000000000, in_new = 0x1100;
+	for (uint64_t i = 0; i < 3; i++)
+		PUT(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, KERNEL, TASK, 120 + i, 4,
+		    (uint64_t)PERF_CONTEXT_KERNEL, KERNEL, (uint64_t)PERF_CONTEXT_USER,
+		    i ? in_old : in_new);
+	cr_assert_eq(json_number(report(""), "/truncated"), 1);
+}
+
 Test(perfdata_made_up, a_directory_that_lacks_parts_is_incomplete)
 {
 	start_usual();
