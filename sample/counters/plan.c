@@ -24,7 +24,7 @@ struct planner {
 	const struct site *site;
 	const struct notices *notices;
 	uint64_t highest_frequency, chain_limit;
-	bool counts_losses, inherits_reads;
+	bool counts_losses, inherits_reads, has_one_event;
 };
 
 static void use_sample_clock(struct perf_event_attr *attr)
@@ -339,10 +339,15 @@ static struct error *negotiate(struct planner *planner, struct planned_counter *
 		errnum = counter_negotiate(event, &counter->attr, place, &agreement);
 	}
 	// In user mode it opens, and then never samples.
-	if (!errnum && kernel_denied && happens_only_in_kernel(&counter->attr.fields)) {
+	bool mute = !errnum && kernel_denied && happens_only_in_kernel(&counter->attr.fields);
+	if (mute && (planner->has_one_event || planner->sampling->strict)) {
 		close(agreement.fd);
 		counter->attr.fields.exclude_kernel = 0;
 		errnum = EACCES;
+	} else if (mute) {
+		notice(planner->notices,
+		       "'%s' needs kernel mode, so it will stay at zero; see `prec doctor`",
+		       event->name);
 	}
 	if (errnum)
 		return counter_refusal(errnum, event, &counter->attr, place);
@@ -488,6 +493,7 @@ struct error *plan_make(struct plan *plan, const struct event_list *events,
 		.sampling = sampling,
 		.site = site,
 		.notices = notices,
+		.has_one_event = events->len + sampling->wall == 1,
 		.highest_frequency = (uint64_t)file_number(
 			100000, "/proc/sys/kernel/perf_event_max_sample_rate"),
 		.chain_limit = (uint64_t)file_number(PERF_MAX_STACK_DEPTH,

@@ -104,14 +104,19 @@ Test(periods, a_delay_that_outlasts_the_command_is_named)
 	assert_contains(shell_ok("$PREC -D 1h true").err, "ended before the delay of -D");
 }
 
-Test(periods, an_ordinary_user_is_refused_what_happens_only_in_the_kernel)
+Test(periods, an_ordinary_user_is_told_what_happens_only_in_the_kernel)
 {
 	need_paranoid_2();
 	become_ordinary_user();
-	const char *events[] = {"context-switches", "cpu-clock,cpu-migrations", "{cpu-clock,cs}:S"};
-	for (size_t i = 0; i < ARRAY_LEN(events); i++) {
-		struct outcome run = shell("$PREC -e '%s' sleep 0.01", events[i]);
-		cr_assert_eq(run.status, 125, "%s", events[i]);
+	static const struct {
+		const char *flags;
+		int status;
+	} cases[] = {{"-e context-switches", 125},
+		     {"-e cpu-clock,cpu-migrations", 0},
+		     {"--strict -e '{cpu-clock,cs}:S'", 125}};
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct outcome run = shell("$PREC %s sleep 0.01", cases[i].flags);
+		cr_assert_eq(run.status, cases[i].status, "%s", cases[i].flags);
 		assert_contains(run.err, "needs kernel mode");
 	}
 }
