@@ -279,7 +279,10 @@ void profile_say_if_empty(const struct profile *profile, const struct notices *t
 		notice(to, "no samples match the filters");
 	vec_for(trace, &profile->traces) {
 		const struct trace_state *state = trace->state;
-		if (!unfiltered && !profile->unmatched.len)
+		bool empty = !unfiltered && !profile->unmatched.len;
+		if (empty && trace->losses.samples)
+			notice(to, "%s has no samples, as all were lost", trace->name);
+		else if (empty)
 			notice(to,
 			       "%s has no samples: the target was idle or too short, or the event did not occur; try a higher -F or a lower -c",
 			       trace->name);

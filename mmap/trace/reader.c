@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define PERF_DATA_MAGIC "PERFILE2"
+#define GZIP_MAGIC "\x1f\x8b\x08"
 // A file with no sound record header this near its start is not a trace.
 #define SEARCH_BYTES (1 << 20)
 #define NO_SEGMENT UINT64_MAX
@@ -168,6 +169,9 @@ static struct error *read_start(struct trace_reader *reader)
 		return error_hint(
 			error_new("%s is a perf.data file, not a prec trace", reader->name),
 			"read it with 'perf report', or record with 'prec record'");
+	if (size >= strlen(GZIP_MAGIC) && !memcmp(bytes.at, GZIP_MAGIC, strlen(GZIP_MAGIC)))
+		return error_hint(error_new("%s is compressed with gzip", reader->name),
+				  "read it as in: zcat FILE | prec report -i -");
 	bool has_signature = !memcmp(bytes.at, RECORD_SIGNATURE, MIN(size, SIGNATURE_SIZE));
 	if (has_signature && size > SIGNATURE_SIZE && bytes.at[SIGNATURE_SIZE] > TRACE_VERSION)
 		return error_hint(
@@ -190,6 +194,10 @@ struct error *trace_reader_open(int fd, const char *name, struct trace_reader **
 	struct stat status;
 	if (fstat(fd, &status))
 		return error_os(errno, "cannot read %s", name);
+	if (S_ISDIR(status.st_mode))
+		return error_hint(
+			error_new("%s is a directory, and not one of perf record --threads", name),
+			"name the trace itself");
 	AUTO(trace_reader) *reader = NEW(struct trace_reader);
 	reader->name = str_copy(name);
 	reader->spool_fd = -1;

@@ -117,6 +117,10 @@ static struct error *denial(int errnum, const char *name, const union event_attr
 				"the fields of %s need privileges, as kernel.perf_event_paranoid is %" PRId64,
 				name, paranoid),
 			"run as root or with CAP_PERFMON, or: sudo sysctl kernel.perf_event_paranoid=-1");
+	if (!geteuid())
+		return error_hint(
+			error_os(errnum, "the kernel refuses %s even to root", name),
+			"it may need a capability that is missing here, a whole CPU (-a), or another kernel");
 	return error_hint(error_os(errnum, "the kernel keeps %s to privileged users", name),
 			  "run as root");
 }

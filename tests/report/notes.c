@@ -121,6 +121,9 @@ Test(report_notes, no_samples_and_no_trace)
 	struct outcome outcome = shell("$PREC report");
 	cr_assert_eq(outcome.status, 1);
 	assert_contains(outcome.err, "record first");
+	assert_contains(shell("$PREC report -i .").err, "is a directory");
+	make_trace("prec.data", .losses.samples = 5);
+	assert_contains(shell_ok("$PREC report").err, "as all were lost");
 	make_trace("prec.data");
 	assert_contains(shell_ok("$PREC report").err, "prec.data has no samples");
 	cr_assert_str_eq(

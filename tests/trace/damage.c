@@ -30,6 +30,7 @@ static void assert_refused(const void *bytes, size_t size, const char *message)
 Test(trace_damage, each_kind_of_wrong_file_has_its_own_error)
 {
 	assert_refused("", 0, "it is empty");
+	assert_refused("\x1f\x8b\x08 packed", 10, "it is compressed with gzip");
 	assert_refused("#!/bin/sh\n", 10, "it is not a prec trace");
 	assert_refused("PERFILE2\x68\0\0\0", 12, "it is a perf.data file");
 	AUTO_FREE char *zeros = mem_alloc(3 << 20, 1);
@@ -46,7 +47,7 @@ Test(trace_damage, each_kind_of_wrong_file_has_its_own_error)
 
 	AUTO_CLOSE int folder = open("/", O_RDONLY);
 	AUTO_READING reading = reading_of(folder);
-	cr_assert_eq(reading.error->errnum, EISDIR);
+	cr_assert(strstr(reading.error->message, "is a directory"));
 }
 
 Test(trace_damage, a_cut_at_any_offset_leaves_every_whole_block)
