@@ -139,9 +139,10 @@ static bool is_id_of_bystander(const struct recorded_code *code, const struct pr
 			       const char *path, const struct build_id *id)
 {
 	struct statx there;
+	// An overlay may put its layer's number in the high bits of an inode.
 	if (!code->same_host || !code->timed || !map->inode || !may_be_this_boot(code) ||
 	    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &there) ||
-	    there.stx_ino == map->inode || !(there.stx_mask & STATX_BTIME))
+	    (uint32_t)there.stx_ino == (uint32_t)map->inode || !(there.stx_mask & STATX_BTIME))
 		return false;
 	uint64_t born_ns = (uint64_t)there.stx_btime.tv_sec * NS_PER_S + there.stx_btime.tv_nsec;
 	if (born_ns > real_time(code, mapped_at(code, map)))
