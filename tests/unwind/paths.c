@@ -113,8 +113,12 @@ void check_paths(double percent, const char *const *paths)
 		truncated += weight;
 		buffer_printf(&unforeseen, "%s\n", line);
 	}
-	vec_for(one, &expected)
-		cr_assert(one->seen, "%.300s was never sampled in:\n%.3000s", one->path, folded);
+	vec_for(one, &expected) {
+		if (!one->seen && strstr(exported.err, "samples were lost"))
+			cr_skip_test("the machine stalled: %s", exported.err);
+		cr_assert(one->seen, "%.300s was never sampled in:\n%.3000s%s", one->path, folded,
+			  exported.err);
+	}
 	cr_assert(100 * truncated <= percent * total, "%.2f%% are truncated:\n%.3000s",
 		  100 * truncated / total, buffer_string(&unforeseen));
 }
