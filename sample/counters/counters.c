@@ -11,6 +11,7 @@
 struct open_counter {
 	int fd;
 	size_t planned; // Its position in the plan, TRACKER or GUARD.
+	pid_t tid;
 	int cpu;
 	bool replaced; // Kept only for its totals.
 };
@@ -87,7 +88,7 @@ static struct error *open_one(struct counters *counters, const union event_attr 
 		error->errnum = errnum;
 		return error;
 	}
-	vec_push(&counters->open, (struct open_counter){fd, planned, place.cpu, false});
+	vec_push(&counters->open, (struct open_counter){fd, planned, place.tid, place.cpu, false});
 	if (ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return error_os(errno, "cannot connect a counter to the ring of CPU %d", place.cpu);
 	return NULL;
@@ -204,6 +205,15 @@ struct error *counters_renew_cpu(struct counters *counters, size_t ring)
 	return error;
 }
 
+bool counters_were_opened_on(const struct counters *counters, pid_t tid)
+{
+	vec_for(open, &counters->open) {
+		if (open->planned < GUARD && open->tid == tid)
+			return true;
+	}
+	return false;
+}
+
 void counters_enable(struct counters *counters, bool enabled)
 {
 	counters->enabled = enabled;
@@ -213,8 +223,12 @@ void counters_enable(struct counters *counters, bool enabled)
 		switch_from(counters, 0);
 }
 
-struct trace_losses counters_read(const struct counters *counters, bool rings_filled,
-				  struct event_totals *totals)
+size_t counters_open_count(const struct counters *counters)
+{
+	return counters->open.len;
+}
+
+struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals)
 {
 	struct trace_losses losses = {};
 	size_t room = 2 * counters->plan->counters.len + 2;
@@ -232,13 +246,13 @@ struct trace_losses counters_read(const struct counters *counters, bool rings_fi
 		uint64_t dropped = format & PERF_FORMAT_LOST ? own[1] : 0;
 		if (!planned) {
 			losses.process_records += dropped;
-		} else if (is_clock(&planned->attr.fields) && !rings_filled) {
+		} else if (is_clock(&planned->attr.fields)) {
 			losses.throttles += dropped;
 			losses.throttled_ns += dropped * planned->attr.fields.sample_period;
 		} else {
 			losses.samples += dropped;
 		}
-		if (planned && planned->role != ROLE_SWITCH_STACK)
+		if (totals && planned && planned->role != ROLE_SWITCH_STACK)
 			totals[planned->described_as].counted += own[0];
 	}
 	return losses;

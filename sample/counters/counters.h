@@ -28,13 +28,17 @@ MUST_USE struct error *counters_add(struct counters *counters, pid_t tid, bool s
 // They take over from any that it had.
 MUST_USE struct error *counters_renew_cpu(struct counters *counters, size_t ring);
 
+// Whether the thread has samplers of its own, and not inherited ones.
+bool counters_were_opened_on(const struct counters *counters, pid_t tid);
+
 // Also holds for counters that are added later.
 void counters_enable(struct counters *counters, bool enabled);
 
-// Adds what the counters have counted to each event's totals, and gives the records that the
-// kernel dropped. Both of these are 0 before Linux 6.0.
+size_t counters_open_count(const struct counters *counters);
+
+// Gives the records that the kernel has dropped, none before Linux 6.0, and adds what was counted
+// to each event's `totals` unless that is NULL.
 //
-// Newer kernels also count a clock's ticks that they skipped after a slow interrupt. If no ring
-// has been full, that is all that a clock's number can be, and it is given as throttling.
-struct trace_losses counters_read(const struct counters *counters, bool rings_filled,
-				  struct event_totals *totals);
+// A clock's drops are given as throttling, since newer kernels count among them the ticks that
+// they skipped after a slow interrupt.
+struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals);

@@ -28,7 +28,8 @@ struct collector {
 	pthread_t thread, saver;
 	bool has_thread, has_saver;
 	struct trace_snapshot *_Atomic saving;
-	pthread_mutex_t lock; // For the two below.
+	pthread_mutex_t lock; // For the three below.
+	struct trace_losses read_losses;
 	struct thread_list presumed;
 	uint64_t presumed_ns;
 	_Atomic uint64_t snapshot_asked_ns, samples, bytes, lost, steps;
@@ -126,9 +127,17 @@ static uint64_t drain_queues(struct collector *collector)
 	return settled_ns;
 }
 
-// Adds whatever the totals have grown by. `read` counts the same drops, and other throttling.
-static void write_losses(struct collector *collector, struct trace_losses read)
+static struct trace_losses get_read_losses(struct collector *collector)
 {
+	HOLD(&collector->lock);
+	return collector->read_losses;
+}
+
+// Adds whatever the totals have grown by.
+static void write_losses(struct collector *collector)
+{
+	// It counts the same drops as the records do, and other throttling.
+	struct trace_losses read = get_read_losses(collector);
 	struct trace_losses total = {.process_records = feed_lost(collector->context->feed)};
 	vec_for(reader, collector->readers)
 		reader_add_losses(*reader, &total);
@@ -213,13 +222,13 @@ static void *run(void *argument)
 		if (poll(&(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1, IDLE_WAIT_MS) > 0)
 			eventfd_read(wake_fd, &wakeups);
 		uint64_t settled_ns = drain_queues(collector), now_ns = sample_clock_ns();
-		if (collector->wall)
-			wall_settle(collector->wall, settled_ns, false);
 		bool snapshot = !collector->saving && collector->snapshot_asked_ns &&
 				settled_ns >= collector->snapshot_asked_ns;
+		if (collector->wall)
+			wall_settle(collector->wall, settled_ns, snapshot);
 		if (snapshot || now_ns >= next_block_ns) {
 			next_block_ns = now_ns + BLOCK_EVERY_NS;
-			write_losses(collector, (struct trace_losses){});
+			write_losses(collector);
 			note_outcome(collector, trace_writer_flush(collector->writer, now_ns));
 			expire(collector, settled_ns);
 		} else if (feed_is_crowded(collector->context->feed)) {
@@ -249,6 +258,12 @@ void collector_presume_blocked(struct collector *collector, const struct thread_
 	collector->presumed_ns = time_ns;
 }
 
+void collector_set_read_losses(struct collector *collector, struct trace_losses losses)
+{
+	HOLD(&collector->lock);
+	collector->read_losses = losses;
+}
+
 void collector_ask_snapshot(struct collector *collector)
 {
 	collector->snapshot_asked_ns = sample_clock_ns();
@@ -270,8 +285,7 @@ bool collector_failed(const struct collector *collector)
 	return collector->failed;
 }
 
-struct error *collector_finish(struct collector *collector, const struct trace_losses *read_losses,
-			       const struct trace_ending *ending)
+struct error *collector_finish(struct collector *collector, const struct trace_ending *ending)
 {
 	collector->stopping = true;
 	eventfd_write(collector->context->wake_writer_fd, 1);
@@ -280,7 +294,7 @@ struct error *collector_finish(struct collector *collector, const struct trace_l
 	drain_queues(collector);
 	if (collector->wall)
 		wall_settle(collector->wall, ending->end_ns, true);
-	write_losses(collector, *read_losses);
+	write_losses(collector);
 	if (collector->snapshot_asked_ns)
 		start_snapshot(collector, ending->end_ns);
 	expire(collector, FOREVER);

@@ -27,6 +27,8 @@ MUST_USE struct error *collector_start(struct collector *collector);
 // For wall time: these threads existed when sampling began.
 void collector_presume_blocked(struct collector *collector, const struct thread_list *threads,
 			       uint64_t time_ns);
+// The counters' own totals, which include losses that no record tells of. None may shrink.
+void collector_set_read_losses(struct collector *collector, struct trace_losses losses);
 // Carried out once everything up to now has been written, and the last one saved.
 void collector_ask_snapshot(struct collector *collector);
 
@@ -41,7 +43,6 @@ uint64_t collector_steps(const struct collector *collector);
 bool collector_failed(const struct collector *collector);
 
 // After the readers have finished. Writes the rest and the ending, and gives the first error
-// there was. `read_losses` are the counters' own totals, which include losses no record told of.
+// there was.
 MUST_USE struct error *collector_finish(struct collector *collector,
-					const struct trace_losses *read_losses,
 					const struct trace_ending *ending);

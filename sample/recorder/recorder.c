@@ -30,6 +30,8 @@
 #define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
 // The hurry is for files that may soon be deleted. After so long without a new one, it is halved.
 #define SETTLED_FILES_NS (10 * NS_PER_S)
+// The counters are asked for their losses once a second, and less often if they are many.
+#define PAUSE_PER_COUNTER_NS (5 * NS_PER_MS)
 #define LONGEST_STALL_NS (10 * NS_PER_S)
 
 struct recorder {
@@ -53,7 +55,8 @@ struct recorder {
 	VEC(struct trace_metric) metrics;
 	// The session, hotplug, each sample ring until its reader has a thread, each process ring.
 	VEC(struct pollfd) polled;
-	uint64_t next_tick_ns, wakeups_paid_until_ns;
+	uint64_t next_tick_ns, next_reading_ns, wakeups_paid_until_ns;
+	struct trace_losses last_reading, before_rings_filled;
 	unsigned ticks_unwatched;
 	bool said_out_of_descriptors;
 	struct trace_ending ending;
@@ -195,8 +198,11 @@ struct error *recorder_open(const struct recorder_options *options, struct sessi
 	return NULL;
 }
 
-static bool is_sampled(const struct target *target, const struct trace_thread *thread)
+static bool is_sampled(const struct recorder *recorder, const struct trace_thread *thread)
 {
+	const struct target *target = recorder->site->target;
+	if (target->no_inherit && recorder->site->kind != TARGET_CPUS)
+		return counters_were_opened_on(recorder->counters, (pid_t)thread->tid);
 	vec_for(tid, &target->tids) {
 		if (*tid == thread->tid)
 			return true;
@@ -214,7 +220,7 @@ static void begin_sampling(struct recorder *recorder)
 	}
 	size_t kept = 0;
 	vec_for(thread, &threads) {
-		if (is_sampled(recorder->site->target, thread))
+		if (is_sampled(recorder, thread))
 			threads.items[kept++] = *thread;
 	}
 	threads.len = kept;
@@ -304,6 +310,30 @@ static void check_descriptors(struct recorder *recorder)
 		       "out of file descriptors, so the code of some files gets no names or callers; raise the limit with ulimit -Hn");
 }
 
+// While no ring has been full, all that a clock has dropped are ticks that the kernel skipped.
+static void report_reading(struct recorder *recorder, struct trace_losses reading)
+{
+	bool rings_filled = false;
+	vec_for(reader, &recorder->readers)
+		rings_filled |= reader_ring_filled(*reader);
+	if (!rings_filled)
+		recorder->before_rings_filled = reading;
+	const struct trace_losses *skipped = &recorder->before_rings_filled;
+	reading.samples += TAKE_AS(reading.throttles, skipped->throttles) - skipped->throttles;
+	reading.throttled_ns = skipped->throttled_ns;
+	collector_set_read_losses(recorder->collector, reading);
+}
+
+// A reading waits for the next, by when the readers have seen any ring that was full before it.
+static void read_losses(struct recorder *recorder)
+{
+	report_reading(recorder, recorder->last_reading);
+	recorder->last_reading = counters_read(recorder->counters, NULL);
+	recorder->next_reading_ns =
+		sample_clock_ns() +
+		MAX(NS_PER_S, counters_open_count(recorder->counters) * PAUSE_PER_COUNTER_NS);
+}
+
 // False if the recording is to end.
 static bool tick(struct recorder *recorder, uint64_t now_ns)
 {
@@ -317,6 +347,8 @@ static bool tick(struct recorder *recorder, uint64_t now_ns)
 		if (error || attach_settled(recorder->attach))
 			attach_free(TAKE(recorder->attach));
 	}
+	if (now_ns >= recorder->next_reading_ns)
+		read_losses(recorder);
 	check_command_is_watched(recorder);
 	check_descriptors(recorder);
 	struct recording_progress progress = collector_progress(recorder->collector);
@@ -373,21 +405,20 @@ static void *finish_trace(void *argument)
 	struct trace_ending ending = recorder->ending;
 	ending.totals = totals;
 	eventfd_write(recorder->shared.stop_fd, 1);
-	bool counted_twice = false, rings_filled = false;
+	bool counted_twice = false;
 	vec_for(reader, &recorder->readers) {
 		reader_finish(*reader);
 		counted_twice |= reader_saw_twins(*reader);
-		rings_filled |= reader_ring_filled(*reader);
 	}
 	feed_catch_up(recorder->shared.feed);
-	struct trace_losses losses = counters_read(recorder->counters, rings_filled, totals);
+	report_reading(recorder, counters_read(recorder->counters, totals));
 	for (size_t i = 0; i < recorder->plan.events.len; i++) {
 		// Wall time is more than its clock counts.
 		if (counted_twice || (int)i == recorder->plan.wall_event)
 			totals[i].counted = 0;
 	}
 	ending.tasks_ended = tasks_exit_count(recorder->shared.tasks);
-	return collector_finish(recorder->collector, &losses, &ending);
+	return collector_finish(recorder->collector, &ending);
 }
 
 // The writes block for as long as a pipe or a disk is stalled, and signals must still be heard.

@@ -138,12 +138,12 @@ static int compare_happenings(const void *first, const void *second)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->kind, b->kind);
 }
 
-void wall_settle(struct wall *wall, uint64_t settled_ns, bool last)
+void wall_settle(struct wall *wall, uint64_t settled_ns, bool flush)
 {
 	vec_sort(&wall->unsettled, compare_happenings);
 	size_t later = 0;
 	vec_for(happening, &wall->unsettled) {
-		if (last || happening->time_ns <= settled_ns)
+		if (happening->time_ns <= settled_ns)
 			apply(wall, happening);
 		else
 			wall->unsettled.items[later++] = *happening;
@@ -152,7 +152,7 @@ void wall_settle(struct wall *wall, uint64_t settled_ns, bool last)
 
 	for (size_t i = wall->waits.len; i--;) {
 		struct wait_table_entry *entry = &wall->waits.items[i];
-		if (!last && entry->value.since_ns + PIECE_NS > settled_ns)
+		if (!flush && entry->value.since_ns + PIECE_NS > settled_ns)
 			continue;
 		// A CPU-wide counter also sees a thread leave for the last time.
 		if (tasks_exit_time(wall->tasks, entry->key) <= settled_ns)

@@ -16,8 +16,8 @@ void wall_presume_blocked(struct wall *wall, const struct trace_thread *thread, 
 void wall_add(struct wall *wall, const struct entry *entry);
 
 // Everything up to that time has been added. Writes the blocked spans that have ended, and those
-// that go on if they are a second long or it is the `last` call.
-void wall_settle(struct wall *wall, uint64_t settled_ns, bool last);
+// that go on if they are a second long or it is to `flush` them.
+void wall_settle(struct wall *wall, uint64_t settled_ns, bool flush);
 
 // The file is about to go.
 void wall_forget(struct wall *wall, const struct code_file *file);

@@ -46,6 +46,16 @@ Test(faults, losses_at_the_very_end_are_counted_exactly)
 			(char *)until_test_end(str_printf("%.0f", lost)));
 }
 
+Test(faults, losses_that_no_record_tells_of_show_while_recording)
+{
+	need_exact_losses();
+	shell_ok(
+		"mkfifo fifo; $PREC -m 4 -e page-faults/period=1/ -- sh -c '" STOP_PREC
+		"$WORKLOADS/touch_pages 20000; " RESUME_PREC "read line < fifo' & " AWAIT(
+			"$PREC info --json | grep -Eq '\"lost\": *[0-9]{5}'") "kill -9 $!; echo > fifo");
+	cr_assert_gt(json_number(shell_json("$PREC report --json"), "/lost"), 15000);
+}
+
 Test(faults, losses_in_the_middle_are_counted_once)
 {
 	need_exact_losses();

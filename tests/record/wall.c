@@ -61,3 +61,19 @@ Test(wall, a_range_of_time_has_its_part_of_each_wait)
 		assert_near(json_number(report, "/events/0/period"), 200e6, 1e6);
 	}
 }
+
+Test(wall, a_child_that_is_left_out_is_not_taken_as_blocked)
+{
+	shell_ok("$PREC --wall -i -D 300 --duration 300ms -- sh -c '$WORKLOADS/shares 1000; :'");
+	cr_assert_gt(folded_ms("^sh;"), 250);
+	cr_assert_eq(folded_ms("^shares;"), 0);
+}
+
+Test(wall, a_snapshot_has_the_waits_that_are_still_going_on)
+{
+	shell_ok(
+		"$PREC --wall --ring 1M -- sleep 100 & " AWAIT_TRACE
+		"sleep 0.6; kill -USR2 $!; " AWAIT(
+			"$PREC info -i prec.data.2*") "kill $!; wait $!; mv prec.data.2* prec.data");
+	cr_assert_gt(folded_ms("^sleep;.*\\[off-cpu\\] "), 500);
+}

@@ -91,7 +91,7 @@ static inline void pipeline_finish(struct pipeline *line)
 	eventfd_write(line->shared.stop_fd, 1);
 	vec_for(reader, &line->readers)
 		reader_finish(*reader);
-	must(collector_finish(line->collector, &(struct trace_losses){},
+	must(collector_finish(line->collector,
 			      &(struct trace_ending){.end_ns = sample_clock_ns(),
 						     .totals = &(struct event_totals){}}));
 	lseek(line->trace_fd, 0, SEEK_SET);
