@@ -13,7 +13,8 @@ struct open_counter {
 	size_t planned; // Its position in the plan, TRACKER or GUARD.
 	pid_t tid;
 	int cpu;
-	bool replaced; // Kept only for its totals.
+	bool replaced;		   // Kept only for its totals.
+	uint64_t counted, dropped; // As last read.
 };
 
 struct counters {
@@ -88,7 +89,8 @@ static struct error *open_one(struct counters *counters, const union event_attr 
 		error->errnum = errnum;
 		return error;
 	}
-	vec_push(&counters->open, (struct open_counter){fd, planned, place.tid, place.cpu, false});
+	vec_push(&counters->open,
+		 (struct open_counter){fd, planned, place.tid, place.cpu, .replaced = false});
 	if (ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return error_os(errno, "cannot connect a counter to the ring of CPU %d", place.cpu);
 	return NULL;
@@ -223,37 +225,40 @@ void counters_enable(struct counters *counters, bool enabled)
 		switch_from(counters, 0);
 }
 
-size_t counters_open_count(const struct counters *counters)
+// A counter that has failed reads as empty, and keeps its last figures.
+static void read_one(const struct counters *counters, struct open_counter *open, uint64_t format)
 {
-	return counters->open.len;
-}
-
-struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals)
-{
-	struct trace_losses losses = {};
 	size_t room = 2 * counters->plan->counters.len + 2;
 	AUTO_FREE uint64_t *words = mem_alloc(room, sizeof(*words));
+	if (read(open->fd, words, room * sizeof(*words)) <= 0)
+		return;
+	// A group's values follow their number, the leader's first.
+	const uint64_t *own = words + !!(format & PERF_FORMAT_GROUP);
+	open->counted = own[0];
+	open->dropped = format & PERF_FORMAT_LOST ? own[1] : 0;
+}
+
+struct trace_losses counters_read(struct counters *counters, struct event_totals *totals)
+{
+	struct trace_losses losses = {};
 	vec_for(open, &counters->open) {
-		if (open->planned == GUARD || read(open->fd, words, room * sizeof(*words)) <= 0)
+		if (open->planned == TRACKER) {
+			read_one(counters, open, counters->plan->tracker.fields.read_format);
+			losses.process_records += open->dropped;
+		}
+		if (open->planned >= GUARD)
 			continue;
 		const struct planned_counter *planned =
-			open->planned == TRACKER ? NULL
-						 : &counters->plan->counters.items[open->planned];
-		uint64_t format =
-			(planned ? &planned->attr : &counters->plan->tracker)->fields.read_format;
-		// A group's values follow their number, the leader's first.
-		const uint64_t *own = words + !!(format & PERF_FORMAT_GROUP);
-		uint64_t dropped = format & PERF_FORMAT_LOST ? own[1] : 0;
-		if (!planned) {
-			losses.process_records += dropped;
-		} else if (is_clock(&planned->attr.fields)) {
-			losses.throttles += dropped;
-			losses.throttled_ns += dropped * planned->attr.fields.sample_period;
+			&counters->plan->counters.items[open->planned];
+		read_one(counters, open, planned->attr.fields.read_format);
+		if (is_clock(&planned->attr.fields)) {
+			losses.throttles += open->dropped;
+			losses.throttled_ns += open->dropped * planned->attr.fields.sample_period;
 		} else {
-			losses.samples += dropped;
+			losses.samples += open->dropped;
 		}
-		if (totals && planned && planned->role != ROLE_SWITCH_STACK)
-			totals[planned->described_as].counted += own[0];
+		if (totals && planned->role != ROLE_SWITCH_STACK)
+			totals[planned->described_as].counted += open->counted;
 	}
 	return losses;
 }

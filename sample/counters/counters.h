@@ -34,11 +34,9 @@ bool counters_were_opened_on(const struct counters *counters, pid_t tid);
 // Also holds for counters that are added later.
 void counters_enable(struct counters *counters, bool enabled);
 
-size_t counters_open_count(const struct counters *counters);
-
 // Gives the records that the kernel has dropped, none before Linux 6.0, and adds what was counted
 // to each event's `totals` unless that is NULL.
 //
 // A clock's drops are given as throttling, since newer kernels count among them the ticks that
 // they skipped after a slow interrupt.
-struct trace_losses counters_read(const struct counters *counters, struct event_totals *totals);
+struct trace_losses counters_read(struct counters *counters, struct event_totals *totals);

@@ -30,8 +30,8 @@
 #define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
 // The hurry is for files that may soon be deleted. After so long without a new one, it is halved.
 #define SETTLED_FILES_NS (10 * NS_PER_S)
-// The counters are asked for their losses once a second, and less often if they are many.
-#define PAUSE_PER_COUNTER_NS (5 * NS_PER_MS)
+// The counters are asked for their losses once a second, if that takes no more than this share.
+#define READING_SHARE 2000
 #define LONGEST_STALL_NS (10 * NS_PER_S)
 
 struct recorder {
@@ -328,10 +328,10 @@ static void report_reading(struct recorder *recorder, struct trace_losses readin
 static void read_losses(struct recorder *recorder)
 {
 	report_reading(recorder, recorder->last_reading);
+	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	recorder->last_reading = counters_read(recorder->counters, NULL);
-	recorder->next_reading_ns =
-		sample_clock_ns() +
-		MAX(NS_PER_S, counters_open_count(recorder->counters) * PAUSE_PER_COUNTER_NS);
+	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	recorder->next_reading_ns = sample_clock_ns() + MAX(NS_PER_S, cost_ns * READING_SHARE);
 }
 
 // False if the recording is to end.
@@ -453,6 +453,7 @@ static struct error *finish(struct recorder *recorder)
 struct error *recorder_run(struct recorder *recorder, struct recording_progress *ret)
 {
 	recorder->next_tick_ns = sample_clock_ns() + TICK_NS;
+	recorder->next_reading_ns = recorder->next_tick_ns + NS_PER_S;
 	for (;;) {
 		enum feed_pace pace = feed_catch_up(recorder->shared.feed);
 		feed_recover(recorder->shared.feed);

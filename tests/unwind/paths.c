@@ -114,7 +114,7 @@ void check_paths(double percent, const char *const *paths)
 		buffer_printf(&unforeseen, "%s\n", line);
 	}
 	vec_for(one, &expected) {
-		if (!one->seen && strstr(exported.err, "samples were lost"))
+		if (!one->seen && strstr(exported.err, "prec: lost "))
 			cr_skip_test("the machine stalled: %s", exported.err);
 		cr_assert(one->seen, "%.300s was never sampled in:\n%.3000s%s", one->path, folded,
 			  exported.err);
