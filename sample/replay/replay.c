@@ -338,7 +338,8 @@ struct error *replay_perf_data(int input, int output, const struct replay_option
 	AUTO(replay) *replay = NEW(struct replay);
 	struct error *error = run(replay, input, output, options);
 	if (error)
-		return error_prefix(error, "cannot read %s", options->name);
+		return error_prefix(error, "cannot %s %s",
+				    options->short_lived ? "read" : "convert", options->name);
 	say_notes(replay, options);
 	*ret = (struct replay_result){trace_writer_samples(replay->writer),
 				      trace_writer_bytes(replay->writer),

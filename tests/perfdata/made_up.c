@@ -317,6 +317,8 @@ Test(perfdata_made_up, convert_leaves_its_input_alone)
 	start_usual();
 	cr_assert(!fclose(file));
 	assert_contains(shell("$PREC convert -i data -o data").err, "is the trace being read");
+	assert_contains(shell("$PREC convert -i data -o - >/dev/full").err,
+			"cannot convert data: cannot write");
 	assert_contains(shell("$PREC convert -i data && $PREC convert -i prec.data -o again").err,
 			"not a perf.data file");
 }
