@@ -149,6 +149,15 @@ Test(unwind_native, return_address_or_frame_in_another_register)
 		     MAIN "in_register;in_rbx_frame;in_rbx_spoiler;in_saver");
 }
 
+// As Free Pascal's does.
+Test(unwind_native, an_entry_without_cfi_that_pops_its_arguments)
+{
+	shell_ok(
+		"gcc -nostdlib -static -o bare \"$SOURCE\"/tests/workloads/stacks/bare_entry.S && " RECORD
+		"-g -- ./bare");
+	assert_paths(FEW, "_start;in_loop");
+}
+
 // Both unused pages and JIT code need the process's memory.
 Test(unwind_native, a_thread_that_outlives_the_main_one)
 {

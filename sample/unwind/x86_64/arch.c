@@ -55,11 +55,15 @@ static bool in_entry_code(struct code *code, uint64_t entry, uint64_t position)
 		case X86_INVALID:
 		case X86_JUMP_INDIRECT:
 			return last_call_end != entry && position < end;
+		case X86_ADD_SP:
+			// Only a program's entry has something to pop: the number of its arguments.
+			if (instruction.amount > 0)
+				break;
+			return position < last_call_end;
 		// An ordinary function: the next one, or a library's first, which may be its entry.
 		case X86_RETURN:
 		case X86_BRANCH:
 		case X86_PUSH_FP:
-		case X86_ADD_SP:
 			return position < last_call_end;
 		default:
 			break;
