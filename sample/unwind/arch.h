@@ -31,6 +31,10 @@ struct arch {
 	bool (*in_entry_code)(struct code *code, uint64_t entry, uint64_t position);
 	// In the C library: whether main or a thread's function returns here. May be NULL.
 	bool (*starts_thread)(struct code *code, uint64_t position);
+	// Whether the code is moving to another frame or stack, which its `rule` from CFI does not
+	// allow for. May be NULL.
+	bool (*is_switching)(struct code *code, uint64_t position, bool exact,
+			     const struct rule *rule);
 };
 
 extern const struct arch arch_x86_64, arch_arm64;

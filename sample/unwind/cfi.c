@@ -270,6 +270,9 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct rule *rule, struct gener
 	if (cfi->arch->link && !is_signal && mend_resolver(cfi->arch, frame, rule))
 		return true;
 	rule->kind = (uint8_t)make_compact(cfi->arch, frame, return_column, rule);
+	struct location result;
+	locate(frame, 0, &result);
+	rule->saves_result = result.count && !is_signal;
 	if (cfi->arch->link && rule->kind == RULE_FROM_SP && !rule->cfa && *end == address + 4)
 		mend_resolver_entry(cfi, *end, rule);
 	if (general && !make_general(cfi->arch, frame, return_column, general))

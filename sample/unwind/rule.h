@@ -32,6 +32,7 @@ struct rule {
 	bool keeps_record : 1; // The frame pointer points at this function's frame record.
 	bool trampoline : 1;   // Returned into without having made a call.
 	bool interrupts : 1;   // The caller was stopped between two instructions.
+	bool saves_result : 1; // It saves register 0, as those that deliver exceptions do.
 };
 
 // A frame record is the caller's frame pointer followed by the return address.

@@ -148,13 +148,15 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 	if (go_find_rule(&table->go, arch, address, exact, &rule))
 		return rule;
 	bool covered = cfi_find(table->cfi, address, &rule, general, &end);
+	struct code code;
+	code_open(&code, table->file->fd, 0);
+	uint64_t position = offset + !exact;
+	if (covered && arch->is_switching && arch->is_switching(&code, position, exact, &rule))
+		return (struct rule){.kind = RULE_OTHER_STACK};
 	// A return address at the very end of a rule may really be the start of a trampoline.
 	if (covered && (exact || end != address + 1 || rule.trampoline))
 		return rule;
 
-	struct code code;
-	code_open(&code, table->file->fd, 0);
-	uint64_t position = offset + !exact;
 	enum trampoline trampoline = arch->trampoline_at(&code, position);
 	if (trampoline == TRAMPOLINE_CONTEXT) {
 		rule = (struct rule){.kind = RULE_ROOT, .trampoline = true};

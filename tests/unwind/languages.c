@@ -11,6 +11,34 @@ Test(unwind_languages, cxx)
 	assert_paths(0.5, "*;main;*;in_caller;in_burner", "*;main;*;in_cleanup;in_burner");
 }
 
+#ifdef __x86_64__
+static void record_switches(const char *flags, const char *arguments)
+{
+	shell_ok("g++ -O2 %s -I\"$SOURCE\" -o switches " SOURCES "switches.cc && " RECORD
+		 "-g -- ./switches %s",
+		 flags, arguments);
+}
+
+static void check_throws(const char *flags)
+{
+	record_switches(flags, "");
+	assert_paths(10, "*;main;in_catcher;in_cleaner;in_thrower;*",
+		     "*;main;in_catcher;in_cleaner;*");
+}
+
+Test(unwind_languages, an_exception_that_is_landing_gets_no_false_caller)
+{
+	check_throws("");
+	check_throws("-static");
+}
+
+Test(unwind_languages, a_context_that_is_being_loaded_gets_no_false_caller)
+{
+	record_switches("", "swap");
+	assert_paths(20, "*;main;in_swapper;*", "*;in_coroutine;in_swapper;*", "?*;main;in_decoy");
+}
+#endif
+
 Test(unwind_languages, rust)
 {
 	need_program("rustc");

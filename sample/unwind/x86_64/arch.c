@@ -8,10 +8,15 @@
 
 #define LONGEST_CALL 8
 #define LONGEST_ENTRY_CODE 128
+#define LONGEST_LANDING 64 // In instructions.
+#define LONGEST_CONTEXT_LOAD 46
 
 #define ENDBR "\xf3\x0f\x1e\xfa"
 #define START_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff" // rsp = rbx; test the word there.
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"	 // rax = 15; syscall.
+#define LOAD_CONTEXT_SP "\x48\x8b\xa2\xa0\x00\x00\x00"		 // From a ucontext_t at rdx.
+#define PUSH_CONTEXT_PC "\x48\x8b\x8a\xa8\x00\x00\x00\x51"	 // The same, through rcx.
+#define LAND "\x48\x89\xcc"					 // rsp = rcx.
 
 static struct rule go_rule(int32_t depth)
 {
@@ -88,6 +93,62 @@ static bool starts_thread(struct code *code, uint64_t position)
 	return long_call == 0x90ff && field >= 0x600 && field < 0x680;
 }
 
+static bool does_nothing(struct code *code, uint64_t function)
+{
+	function += code_is(code, function, ENDBR) ? strlen(ENDBR) : 0;
+	return code_is(code, function, "\xc3") || code_is(code, function, "\x90\xc3");
+}
+
+// To deliver an exception, libgcc overwrites its own saved registers and return address with those
+// of the handler's frame. After that it calls only an empty hook for debuggers.
+static bool lands_exception(struct code *code, uint64_t position)
+{
+	// It ends with a return, or with a pop and a jump.
+	if (code_is(code, position - 4, LAND) || code_is(code, position - 3, LAND))
+		return true;
+	for (int i = 0; i < LONGEST_LANDING && !code_is(code, position, LAND); i++) {
+		struct x86_instruction instruction = x86_decode(code, position);
+		position += instruction.length;
+		uint64_t target = position + (uint64_t)instruction.amount;
+		switch (instruction.action) {
+		case X86_CALL:
+			if (!instruction.amount || !does_nothing(code, target))
+				return false;
+			break;
+		case X86_JUMP:
+			position = target;
+			break;
+		case X86_INVALID:
+		case X86_RETURN:
+		case X86_JUMP_INDIRECT:
+		case X86_JUMP_IMPORTED:
+			return false;
+		default:
+			break;
+		}
+	}
+	return code_is(code, position, LAND);
+}
+
+// glibc's swapcontext takes the new stack some instructions before it pushes a return address.
+static bool loads_context(struct code *code, uint64_t position)
+{
+	for (uint64_t back = LONGEST_CONTEXT_LOAD; back >= sizeof(LOAD_CONTEXT_SP) - 1; back--) {
+		if (code_is(code, position - back, LOAD_CONTEXT_SP))
+			return true;
+	}
+	return code_is(code, position, PUSH_CONTEXT_PC) ||
+	       code_is(code, position - 7, PUSH_CONTEXT_PC);
+}
+
+static bool is_switching(struct code *code, uint64_t position, bool exact, const struct rule *rule)
+{
+	if (rule->saves_result)
+		return lands_exception(code, position);
+	return exact && rule->kind == RULE_FROM_SP && rule->cfa == 8 &&
+	       loads_context(code, position);
+}
+
 const struct arch arch_x86_64 = {
 	.machine = EM_X86_64,
 	.register_count = 17, // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
@@ -104,4 +165,5 @@ const struct arch arch_x86_64 = {
 	.follows_call = follows_call,
 	.in_entry_code = in_entry_code,
 	.starts_thread = starts_thread,
+	.is_switching = is_switching,
 };

@@ -268,7 +268,7 @@ static struct x86_instruction classify_one_byte(const struct fields *fields)
 	case 0xc9:
 		return ACTION(X86_LEAVE, 0);
 	case 0xe8:
-		return ACTION(X86_CALL, 0);
+		return ACTION(X86_CALL, fields->immediate);
 	case 0xe9:
 	case 0xeb:
 		return ACTION(X86_JUMP, fields->immediate);

@@ -6,7 +6,7 @@
 enum x86_action {
 	X86_INVALID, // Also traps, after which nothing runs.
 	X86_OTHER,
-	X86_CALL,
+	X86_CALL, // As far as X86_JUMP, or by 0 if through a pointer.
 	X86_RETURN,
 	X86_JUMP,   // By `amount`, from the next instruction,
 	X86_BRANCH, // or only maybe.
