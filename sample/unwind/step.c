@@ -383,6 +383,7 @@ enum stack_end walk_copy(struct walk *walk, const struct registers *sampled)
 		.arch = walk->arch,
 		.copy = {stack->bytes, sampled->values[walk->arch->sp], stack->size},
 	};
+	walk->sp = stepper.copy.start;
 	for (uint64_t ahead = 0; ahead < PREFETCH_DISTANCE; ahead += 64)
 		stack_prefetch(&stepper.copy, stepper.copy.start + ahead);
 	enum stack_end end;

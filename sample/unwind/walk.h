@@ -21,6 +21,7 @@ struct walk {
 	struct code_range ranges[RECENT_RANGES];
 	size_t ranges_seen;
 	const struct code_range *range; // The last one used.
+	uint64_t sp;			// As sampled, or 0.
 	uint64_t wanted; // If not 0, an address that the copy had room for but stopped short of.
 };
 
@@ -58,6 +59,10 @@ static inline enum call_site walk_call_site(const struct walk *walk, const struc
 // Whether a function could return to the site.
 static inline bool walk_can_return_to(const struct walk *walk, const struct site *site)
 {
+	// An executable stack holds only code that jumps on.
+	const struct code_range *range = site->place.range;
+	if (walk->sp - range->start < range->end - range->start && !range->table)
+		return false;
 	return site->cached->rule.trampoline || walk_call_site(walk, site) != CALL_ABSENT;
 }
 

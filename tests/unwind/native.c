@@ -158,6 +158,14 @@ Test(unwind_native, an_entry_without_cfi_that_pops_its_arguments)
 	assert_paths(FEW, "_start;in_loop");
 }
 
+Test(unwind_native, an_executable_stack_is_no_caller)
+{
+	shell_ok(
+		"gcc -nostdlib -static -o liar \"$SOURCE\"/tests/workloads/stacks/lying_table.S && " RECORD
+		"-g -- ./liar");
+	assert_paths(FEW, "[truncated];in_liar", "?_start;in_liar");
+}
+
 // Both unused pages and JIT code need the process's memory.
 Test(unwind_native, a_thread_that_outlives_the_main_one)
 {
