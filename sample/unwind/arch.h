@@ -15,6 +15,8 @@ struct arch {
 	uint8_t register_count;
 	uint8_t sp, fp, pc;
 	uint8_t link; // Where a call leaves the return address; 0 if it is pushed.
+	// Where a system call leaves the address that follows it, or 0, and its length.
+	uint8_t syscall_link, syscall_size;
 	uint64_t callee_saved;
 	uint8_t sample_bits[MAX_REGISTERS];   // Each register's bit in sample_regs_user.
 	uint16_t signal_slots[MAX_REGISTERS]; // Where a signal frame keeps it, from its sp.

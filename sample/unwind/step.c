@@ -340,6 +340,21 @@ static void take_plain_steps(struct stepper *stepper)
 	stepper->site = site;
 }
 
+// A signal trampoline ends with its system call, during which the program counter is in whatever
+// comes next.
+static bool look_up_sampled(struct stepper *stepper)
+{
+	const struct arch *arch = stepper->arch;
+	const struct registers *sampled = &stepper->registers;
+	struct site *site = &stepper->site;
+	uint64_t pc = sampled->values[arch->pc];
+	if (arch->syscall_link && sampled->values[arch->syscall_link] == pc &&
+	    walk_look_up(stepper->walk, pc - arch->syscall_size, true, site) &&
+	    site->cached->rule.trampoline && site->cached->rule.interrupts)
+		return true;
+	return walk_look_up(stepper->walk, pc, true, site);
+}
+
 // False if it stopped for want of a register that it had not followed.
 static bool walk_frames(struct stepper *stepper, const struct registers *sampled,
 			enum stack_end *end)
@@ -350,7 +365,7 @@ static bool walk_frames(struct stepper *stepper, const struct registers *sampled
 	stepper->sp_is_rough = false;
 	walk->count = 0;
 	*end = STACK_NO_RULE;
-	if (!walk_look_up(walk, sampled->values[stepper->arch->pc], true, site))
+	if (!look_up_sampled(stepper))
 		return true;
 	while (walk_add_frame(walk, site)) {
 		struct rule rule = site->cached->rule;

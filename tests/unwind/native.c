@@ -166,6 +166,18 @@ Test(unwind_native, an_executable_stack_is_no_caller)
 	assert_paths(FEW, "[truncated];in_liar", "?_start;in_liar");
 }
 
+// The system call is the trampoline's last instruction, and in musl memcpy comes straight after.
+Test(unwind_native, the_return_from_a_handler_lies_in_its_trampoline)
+{
+	need_root();
+	need_program("musl-gcc");
+	shell_ok(
+		"musl-gcc -O2 -static -I\"$SOURCE\" \"$SOURCE\"/tests/workloads/stacks/signals.c && "
+		"$PREC -q -g -e cpu-clock -- ./a.out");
+	shell_ok(
+		"$PREC export --format folded | grep ';main;raise;.*;__restore_rt;.*rt_sigreturn'");
+}
+
 // Both unused pages and JIT code need the process's memory.
 Test(unwind_native, a_thread_that_outlives_the_main_one)
 {

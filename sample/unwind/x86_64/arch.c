@@ -30,9 +30,8 @@ static enum trampoline trampoline_at(struct code *code, uint64_t position)
 {
 	if (code_is(code, position, START_CONTEXT) || code_is(code, position, ENDBR START_CONTEXT))
 		return TRAMPOLINE_CONTEXT;
-	// Before, at or in the system call.
-	if (code_is(code, position, SIGRETURN) || code_is(code, position - 7, SIGRETURN) ||
-	    code_is(code, position - 9, SIGRETURN))
+	// Before or at the system call.
+	if (code_is(code, position, SIGRETURN) || code_is(code, position - 7, SIGRETURN))
 		return TRAMPOLINE_SIGNAL;
 	return TRAMPOLINE_NONE;
 }
@@ -155,6 +154,8 @@ const struct arch arch_x86_64 = {
 	.sp = 7,
 	.fp = 6,
 	.pc = 16,
+	.syscall_link = 2,
+	.syscall_size = 2,
 	.callee_saved = 0xf048,
 	.sample_bits = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
 	.signal_slots = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96,
