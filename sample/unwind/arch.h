@@ -33,6 +33,8 @@ struct arch {
 	bool (*in_entry_code)(struct code *code, uint64_t entry, uint64_t position);
 	// In the C library: whether main or a thread's function returns here. May be NULL.
 	bool (*starts_thread)(struct code *code, uint64_t position);
+	// Whether a program's entry is musl's. NULL if the one above is.
+	bool (*is_musl_entry)(struct code *code, uint64_t entry);
 	// Whether the code is moving to another frame or stack, which its `rule` from CFI does not
 	// allow for. May be NULL.
 	bool (*is_switching)(struct code *code, uint64_t position, bool exact,

@@ -121,12 +121,28 @@ struct rule rule_from_code(const struct arch *arch, struct code *code, uint64_t 
 	return rule;
 }
 
+static bool find_entry(const struct unwind_table *table, uint64_t *ret)
+{
+	uint64_t address = table->image->header.e_entry;
+	return address && image_address_to_offset(table->image, address, ret);
+}
+
 static bool in_entry_code(const struct unwind_table *table, const struct arch *arch,
 			  struct code *code, uint64_t offset)
 {
-	uint64_t address = table->image->header.e_entry, entry;
-	return address && image_address_to_offset(table->image, address, &entry) &&
-	       arch->in_entry_code(code, entry, offset);
+	uint64_t entry;
+	return find_entry(table, &entry) && arch->in_entry_code(code, entry, offset);
+}
+
+// The program's own code may make a call of the same form, but that code goes on to return.
+static bool starts_static_musl_thread(const struct unwind_table *table, const struct arch *arch,
+				      struct code *code, uint64_t position,
+				      const struct rule *inferred)
+{
+	uint64_t entry;
+	return (inferred->kind == RULE_NONE || inferred->kind == RULE_RECORD) &&
+	       arch->is_musl_entry && arch->starts_thread(code, position) &&
+	       find_entry(table, &entry) && arch->is_musl_entry(code, entry);
 }
 
 static bool starts_thread(const struct code_file *file, const struct arch *arch, struct code *code,
@@ -171,6 +187,8 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 		rule = (struct rule){.kind = RULE_ROOT};
 	} else {
 		rule = rule_from_code(arch, &code, position, exact);
+		if (!exact && starts_static_musl_thread(table, arch, &code, position, &rule))
+			rule = (struct rule){.kind = RULE_ROOT};
 	}
 	return code_file_unchanged(table->file) ? rule : (struct rule){.kind = RULE_NONE};
 }

@@ -47,6 +47,9 @@ TOOLCHAIN(debug_frame_only, "gcc", "gcc -O2 -g -fno-asynchronous-unwind-tables -
 TOOLCHAIN(compressed_debug_frame, "gcc",
 	  "gcc -O2 -g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables")
 TOOLCHAIN(musl, "musl-gcc", "musl-gcc -O2")
+#ifdef __x86_64__
+TOOLCHAIN(static_musl, "musl-gcc", "musl-gcc -O2 -static")
+#endif
 
 Test(unwind_native, ordinary_user)
 {

@@ -14,6 +14,7 @@
 #define ENDBR "\xf3\x0f\x1e\xfa"
 #define START_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff" // rsp = rbx; test the word there.
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"	 // rax = 15; syscall.
+#define MUSL_ENTRY "\x48\x31\xed\x48\x89\xe7\x48\x8d\x35"	 // rbp = 0; rdi = rsp; lea to rsi.
 #define LOAD_CONTEXT_SP "\x48\x8b\xa2\xa0\x00\x00\x00"		 // From a ucontext_t at rdx.
 #define PUSH_CONTEXT_PC "\x48\x8b\x8a\xa8\x00\x00\x00\x51"	 // The same, through rcx.
 #define LAND "\x48\x89\xcc"					 // rsp = rcx.
@@ -92,6 +93,11 @@ static bool starts_thread(struct code *code, uint64_t position)
 	return long_call == 0x90ff && field >= 0x600 && field < 0x680;
 }
 
+static bool is_musl_entry(struct code *code, uint64_t entry)
+{
+	return code_is(code, entry, MUSL_ENTRY);
+}
+
 static bool does_nothing(struct code *code, uint64_t function)
 {
 	function += code_is(code, function, ENDBR) ? strlen(ENDBR) : 0;
@@ -166,5 +172,6 @@ const struct arch arch_x86_64 = {
 	.follows_call = follows_call,
 	.in_entry_code = in_entry_code,
 	.starts_thread = starts_thread,
+	.is_musl_entry = is_musl_entry,
 	.is_switching = is_switching,
 };
