@@ -272,7 +272,9 @@ static enum stack_end leave_copy(struct stepper *stepper, const struct registers
 	else if (stack->size < stack->size_asked)
 		reason = STACK_UNREADABLE;
 
-	bool has_cfi = rule->from_cfi; // The chain may displace the rule.
+	// Asked now, as the chain may displace the rule. A frame pointer or JIT code may mislead.
+	bool is_sure =
+		rule->from_cfi || (rule->kind == RULE_FROM_SP && stepper->site.place.range->table);
 	uint64_t fp = values[arch->fp];
 	bool at_record = rule->keeps_record && register_known(&stepper->registers, arch->fp) &&
 			 (rule->kind != RULE_FROM_SP || fp + 8 == stepper->missed);
@@ -282,7 +284,7 @@ static enum stack_end leave_copy(struct stepper *stepper, const struct registers
 	bool is_full = end == STACK_TOO_DEEP && stepper->walk->count == stepper->walk->most;
 	if (end == STACK_WHOLE || is_full)
 		return end;
-	if (has_cfi && stack->size < stack->size_asked &&
+	if (is_sure && stack->size < stack->size_asked &&
 	    stepper->missed - stepper->copy.start < stack->size_asked)
 		stepper->walk->wanted = stepper->missed;
 	return reason;

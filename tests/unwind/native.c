@@ -181,6 +181,14 @@ Test(unwind_native, the_return_from_a_handler_lies_in_its_trampoline)
 		"$PREC export --format folded | grep ';main;raise;.*;__restore_rt;.*rt_sigreturn'");
 }
 
+// As in musl's printf.
+Test(unwind_native, a_frame_with_unused_pages_and_no_cfi_becomes_whole)
+{
+	build_shapes("gcc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables");
+	shell_ok("$PREC -q -e cpu-clock:u -g -- ./shapes 1000 sparse");
+	assert_paths(50, MAIN "in_sparse;" INNER);
+}
+
 // Both unused pages and JIT code need the process's memory.
 Test(unwind_native, a_thread_that_outlives_the_main_one)
 {
