@@ -103,11 +103,14 @@ static void add_causes(struct buffer *out, const struct trace_notes *notes,
 				 : (trace->losses.throttles ? gap : 0);
 	double unexplained = is_partial(notes) ? 0 : gap - tasks - lost - throttled;
 	double kernel = ending->user_ns || ending->system_ns ? kernel_share(ending) : unexplained;
+	double user = ending->user_ns || ending->system_ns ? 1 - kernel : unexplained;
 	const struct {
 		double share;
 		const char *text;
 	} causes[] = {
 		{hidden ? kernel : 0, "time in the kernel, which was not sampled"},
+		{timed && event->flags & EVENT_KERNEL_ONLY ? user : 0,
+		 "time in user mode, which was not sampled"},
 		{tasks, "tasks that ended before their period did (a higher -F sees more of them)"},
 		{lost, "lost samples"},
 		{throttled, "throttling"},
@@ -214,7 +217,7 @@ static void say_truncation(const struct profile *profile, const struct notices *
 		[STACK_CHAIN_BROKE] =
 			"the kernel's chain of callers broke off; record with prec -g",
 		[STACK_UNREADABLE] =
-			"the callers are past an untouched page (build with -fno-omit-frame-pointer), on another stack (sigaltstack, Go before 1.21) or already discarded by exec",
+			"the callers are past an untouched page (build with -fno-omit-frame-pointer), on another stack (sigaltstack, Go before 1.21) or being replaced (exec, swapcontext, an exception)",
 	};
 	uint64_t all = profile_truncated(profile) + profile_stacks_ending(profile, STACK_WHOLE);
 	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_ENDS; end++) {

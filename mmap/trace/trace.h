@@ -35,6 +35,7 @@ enum event_flag {
 	EVENT_TEXT = 1 << 6,	 // Its samples carry a tracepoint's fields.
 	EVENT_UNTIMED = 1 << 7,	 // time=0: its samples' times are not to be shown.
 	EVENT_STAND_IN = 1 << 8, // The machine could not count what was asked for.
+	EVENT_KERNEL_ONLY = 1 << 9,
 };
 
 struct trace_event {

@@ -143,3 +143,10 @@ Test(periods, tasks_shorter_than_a_period_are_reported)
 		"$PREC -e cpu-clock -F 200 -- bash -c '$WORKLOADS/shares 30; for i in {1..300}; do /bin/true; done'");
 	assert_contains(shell_ok("$PREC report").out, "tasks that ended before their period did");
 }
+
+Test(periods, kernel_mode_alone_is_told_what_it_leaves_out)
+{
+	need_root();
+	shell_ok("$PREC -e cpu-clock:k -- $WORKLOADS/shares 200");
+	assert_contains(shell_ok("$PREC report --json").err, "the rest is time in user mode");
+}
