@@ -37,8 +37,7 @@ struct arch {
 	bool (*is_musl_entry)(struct code *code, uint64_t entry);
 	// Whether the code is moving to another frame or stack, which its `rule` from CFI does not
 	// allow for. May be NULL.
-	bool (*is_switching)(struct code *code, uint64_t position, bool exact,
-			     const struct rule *rule);
+	bool (*is_switching)(struct code *code, uint64_t position, const struct rule *rule);
 };
 
 extern const struct arch arch_x86_64, arch_arm64;

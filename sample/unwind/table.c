@@ -16,7 +16,7 @@
 struct unwind_table {
 	const struct code_file *file;
 	pthread_mutex_t lock; // Guards the handles, which threads cannot share even to read.
-	bool unusable;
+	bool unusable, may_hold_c_library;
 	struct image *image; // NULL while not loaded.
 	struct cfi *cfi;
 	struct go_table go;
@@ -84,12 +84,21 @@ static void admit(struct unwind_table *table)
 	pthread_mutex_unlock(&loaded.lock);
 }
 
+static bool is_c_library(const struct code_file *file)
+{
+	const char *name = basename(file->path);
+	return starts_with(name, "libc.") || starts_with(name, "libc-2.") ||
+	       starts_with(name, "libpthread") || starts_with(name, "ld-musl");
+}
+
 static bool load(struct unwind_table *table, const struct arch *arch)
 {
 	struct image *image = table->image = image_open(table->file->fd);
 	if (!image || image->header.e_machine != arch->machine ||
 	    image->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return false;
+	table->may_hold_c_library =
+		is_c_library(table->file) || !image_section(image, ".interp", NULL);
 	// Go's .debug_frame says less than its own table, and has to be inflated.
 	bool is_go = go_table_read(image, &table->go);
 	table->cfi = cfi_load(image, arch, !is_go);
@@ -148,10 +157,7 @@ static bool starts_static_musl_thread(const struct unwind_table *table, const st
 static bool starts_thread(const struct code_file *file, const struct arch *arch, struct code *code,
 			  uint64_t position)
 {
-	const char *name = basename(file->path);
-	bool is_c_library = starts_with(name, "libc.") || starts_with(name, "libc-2.") ||
-			    starts_with(name, "libpthread") || starts_with(name, "ld-musl");
-	return is_c_library && arch->starts_thread && arch->starts_thread(code, position);
+	return is_c_library(file) && arch->starts_thread && arch->starts_thread(code, position);
 }
 
 static struct rule find_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
@@ -167,7 +173,9 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 	struct code code;
 	code_open(&code, table->file->fd, 0);
 	uint64_t position = offset + !exact;
-	if (covered && arch->is_switching && arch->is_switching(&code, position, exact, &rule))
+	// Reading the code takes a system call, so only likely places are looked at.
+	bool may_switch = covered && (rule.saves_result || (exact && table->may_hold_c_library));
+	if (may_switch && arch->is_switching && arch->is_switching(&code, position, &rule))
 		return (struct rule){.kind = RULE_OTHER_STACK};
 	// A return address at the very end of a rule may really be the start of a trampoline.
 	if (covered && (exact || end != address + 1 || rule.trampoline))

@@ -146,12 +146,11 @@ static bool loads_context(struct code *code, uint64_t position)
 	       code_is(code, position - 7, PUSH_CONTEXT_PC);
 }
 
-static bool is_switching(struct code *code, uint64_t position, bool exact, const struct rule *rule)
+static bool is_switching(struct code *code, uint64_t position, const struct rule *rule)
 {
 	if (rule->saves_result)
 		return lands_exception(code, position);
-	return exact && rule->kind == RULE_FROM_SP && rule->cfa == 8 &&
-	       loads_context(code, position);
+	return rule->kind == RULE_FROM_SP && rule->cfa == 8 && loads_context(code, position);
 }
 
 const struct arch arch_x86_64 = {
