@@ -109,7 +109,7 @@ struct error *profile_load(const struct profile_input *inputs, size_t count,
 	if (lists[FILTER_FOCUS].len || lists[FILTER_IGNORE].len)
 		loader.needs |= NEED_STACKS;
 	for (size_t kind = 0; kind < FILTER_KINDS; kind++)
-		loader.matched[kind] = mem_alloc(lists[kind].len + 1, sizeof(bool));
+		loader.matched[kind] = mem_alloc(lists[kind].len + 1, 1);
 	TRY(loader_select_events(&loader));
 
 	TRY(read_traces(&loader));

@@ -33,6 +33,12 @@ struct segment_map {
 	size_t lane_count;
 };
 
+// What an item of a filter has met.
+enum match {
+	MATCHED = 1 << 0,
+	MATCHED_ASIDE = 1 << 1, // A caller or an inlined function, which keeps no sample.
+};
+
 struct loader {
 	struct profile *profile;
 	const struct profile_options *options;
@@ -48,7 +54,7 @@ struct loader {
 	struct segment_map segment;
 	struct id_list path;
 
-	bool *matched[FILTER_KINDS]; // For each item of each filter.
+	uint8_t *matched[FILTER_KINDS]; // For each item of each filter.
 	bool time_matched, cpu_matched;
 	bool has_cpus; // Among the samples that --cpu left out.
 };

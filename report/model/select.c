@@ -14,6 +14,7 @@ DEFINE_TABLE(name_marks, const char *, uint8_t)
 struct subject {
 	const char *text, *alias;
 	uint32_t number;
+	bool aside; // No sample counts for it.
 };
 
 static bool item_matches(enum filter_kind kind, const struct filter_item *item,
@@ -40,8 +41,10 @@ static bool list_matches(struct loader *loader, enum filter_kind kind, struct su
 	const struct filter_list *list = &loader->options->filter.lists[kind];
 	bool any = false;
 	for (size_t i = 0; i < list->len; i++) {
-		if (item_matches(kind, &list->items[i], subject))
-			any = loader->matched[kind][i] = true;
+		if (!item_matches(kind, &list->items[i], subject))
+			continue;
+		loader->matched[kind][i] |= subject.aside ? MATCHED_ASIDE : MATCHED;
+		any = true;
 	}
 	return any;
 }
@@ -65,24 +68,30 @@ struct error *loader_select_events(struct loader *loader)
 	for (size_t i = 0; i < list->len; i++) {
 		uint32_t event;
 		TRY(profile_find_event(profile, list->items[i].text, &event));
-		profile->events.items[event].selected = loader->matched[FILTER_EVENT][i] = true;
+		profile->events.items[event].selected = true;
+		loader->matched[FILTER_EVENT][i] = MATCHED;
 	}
 	vec_for(event, &profile->events)
 		event->selected |= !list->len;
 	return NULL;
 }
 
-static uint8_t mark_place(struct loader *loader, struct place *place, struct name_marks *known)
+static uint8_t mark_place(struct loader *loader, struct place *place, bool sampled,
+			  struct name_marks *known)
 {
 	const struct profile_file *file = frame_file(loader->profile, place->frame);
 	const char *symbol = frame_function(loader->profile, place->frame)->symbol;
-	struct subject name = {.text = place->name, .alias = place->inlined ? NULL : symbol};
-	bool dso = passes(loader, FILTER_DSO,
-			  (struct subject){.text = file->name, .alias = file->path});
+	bool aside = !(loader->needs & NEED_MATCHING_CALLERS) && (!sampled || place->inlined);
+	struct subject name = {
+		.text = place->name, .alias = place->inlined ? NULL : symbol, .aside = aside};
+	bool dso =
+		passes(loader, FILTER_DSO,
+		       (struct subject){.text = file->name, .alias = file->path, .aside = aside});
 	bool whole = passes(loader, FILTER_SYMBOL, name);
 	bool named = *symbol || place->inlined || !loader->options->filter.named_only;
 	place->passes = passes(loader, FILTER_SYMBOL_PART, name) && whole && dso && named;
 
+	name.aside = false;
 	bool added;
 	uint8_t *marks = &name_marks_add(known, place->name, &added)->value;
 	if (added)
@@ -95,16 +104,29 @@ struct marks {
 	uint8_t *frames, *nodes;
 };
 
+static bool *find_sampled_frames(const struct profile *profile)
+{
+	bool *sampled = mem_alloc(profile->frames.len, sizeof(*sampled));
+	vec_for(event, &profile->events) {
+		vec_for(tally, &event->tallies)
+			sampled[tally->frame] = true;
+		vec_for(branch, &event->branches)
+			sampled[branch->frame] = true;
+	}
+	return sampled;
+}
+
 static struct marks mark_stacks(struct loader *loader)
 {
 	struct profile *profile = loader->profile;
 	struct marks marks = {mem_alloc(profile->frames.len, 1), mem_alloc(profile->nodes.len, 1)};
 	CLEANUP(name_marks_free) struct name_marks known = {};
+	AUTO_FREE bool *sampled = find_sampled_frames(profile);
 	for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
 		for (uint32_t place = frame_inner_place(profile, frame);
 		     place <= frame_outer_place(profile, frame); place++)
-			marks.frames[frame] |=
-				mark_place(loader, &profile->places.items[place], &known);
+			marks.frames[frame] |= mark_place(loader, &profile->places.items[place],
+							  sampled[frame], &known);
 	}
 	for (size_t id = STACK_WHOLE + 1; id < profile->nodes.len; id++) {
 		const struct profile_node *node = &profile->nodes.items[id];
@@ -169,6 +191,19 @@ static void add_unmatched(struct profile *profile, const char *option, const cha
 	vec_push(&profile->unmatched, string_pool_keep(&profile->strings, text));
 }
 
+static void add_unmatched_item(struct loader *loader, enum filter_kind kind, size_t item)
+{
+	const char *why = "";
+	if (loader->matched[kind][item] == MATCHED_ASIDE)
+		why = ", which has no samples of its own (--focus finds callers and inlined functions),";
+	else if ((kind == FILTER_FOCUS || kind == FILTER_IGNORE) &&
+		 !profile_has_flag(loader->profile, EVENT_STACKS))
+		why = ", as the samples have no callers (record with -g),";
+	AUTO_FREE char *value =
+		str_printf("%s%s", loader->options->filter.lists[kind].items[item].text, why);
+	add_unmatched(loader->profile, filter_option(kind), value);
+}
+
 static void list_unmatched(struct loader *loader)
 {
 	const struct filter *filter = &loader->options->filter;
@@ -191,9 +226,8 @@ static void list_unmatched(struct loader *loader)
 		if (kind == FILTER_DSO && !loader->profile->threads.len)
 			return;
 		for (size_t i = 0; i < filter->lists[kind].len; i++) {
-			if (!loader->matched[kind][i])
-				add_unmatched(loader->profile, filter_option(kind),
-					      filter->lists[kind].items[i].text);
+			if (!(loader->matched[kind][i] & MATCHED))
+				add_unmatched_item(loader, kind, i);
 		}
 	}
 }

@@ -87,6 +87,19 @@ Test(report_filters, one_that_matches_nothing_says_so)
 	assert_contains(shell_ok("$PREC report --tid 11 --comm other").err, "no samples match");
 }
 
+Test(report_filters, one_that_matches_only_callers_says_so)
+{
+	make_filtered();
+	const char *said = shell_ok("$PREC export --format folded -S main,lex").err;
+	assert_contains(said, "--symbol main, which has no samples of its own (--focus ");
+	assert_lacks(said, "lex");
+	assert_contains(shell_ok("$PREC script -S parse").err, "--symbol parse, which has no");
+	assert_lacks(shell_ok("$PREC report --children -S main").out, "matches nothing");
+	make_trace("prec.data", EVENTS(EVENT("cpu-clock", .leader = -1)), SAMPLES({"lex"}));
+	assert_contains(shell_ok("$PREC report --focus main").err,
+			"(record with -g), matches nothing");
+}
+
 Test(report_filters, events_go_by_name_or_by_what_was_typed)
 {
 	make_trace("prec.data",
