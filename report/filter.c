@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 const char *filter_option(enum filter_kind kind)
 {
 	static const char *const options[FILTER_KINDS] = {
@@ -43,6 +45,23 @@ static size_t item_length(const char *text, enum filter_kind kind)
 	return length;
 }
 
+// Undoes the \xNN of text_add_printable(). NULL if there is none.
+static char *unescape(const char *text)
+{
+	if (!strstr(text, "\\x"))
+		return NULL;
+	struct buffer name = {};
+	while (*text) {
+		long byte = 0;
+		if (starts_with(text, "\\x") && isxdigit((uint8_t)text[2]) &&
+		    isxdigit((uint8_t)text[3]))
+			byte = strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+		buffer_add_char(&name, (char)(byte ?: *text));
+		text += byte ? strlen("\\xNN") : 1;
+	}
+	return buffer_string(&name);
+}
+
 static struct error *add_item(struct filter_list *list, enum filter_kind kind, const char *text,
 			      size_t length)
 {
@@ -52,7 +71,10 @@ static struct error *add_item(struct filter_list *list, enum filter_kind kind, c
 	uint64_t number = 0;
 	if (kind == FILTER_PID || kind == FILTER_TID)
 		TRY(parse_number(item, 0, UINT32_MAX, &number));
-	vec_push(list, (struct filter_item){.text = TAKE(item), .number = (uint32_t)number});
+	char *unescaped = unescape(item);
+	vec_push(list, (struct filter_item){.text = TAKE(item),
+					    .unescaped = unescaped,
+					    .number = (uint32_t)number});
 	return NULL;
 }
 
@@ -81,6 +103,7 @@ void filter_free(struct filter *filter)
 				regfree(item->pattern);
 			free(item->pattern);
 			free(item->text);
+			free(item->unescaped);
 		}
 		vec_free(&filter->lists[kind]);
 	}

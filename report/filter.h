@@ -20,6 +20,7 @@ enum filter_kind {
 
 struct filter_item {
 	char *text;
+	char *unescaped;  // With each \xNN as its byte, or NULL. A name may equal either.
 	uint32_t number;  // Of a pid or tid.
 	regex_t *pattern; // Of a focus or ignore.
 };

@@ -17,6 +17,19 @@ struct subject {
 	bool aside; // No sample counts for it.
 };
 
+static bool text_matches(enum filter_kind kind, const char *text, struct subject subject)
+{
+	if (kind == FILTER_SYMBOL_PART)
+		return strstr(subject.text, text);
+	// The kernel keeps only the start of a long thread name.
+	if (kind == FILTER_COMM)
+		return !strncmp(subject.text, text, COMM_SIZE - 1);
+	if (kind == FILTER_SYMBOL && starts_with(subject.text, text) &&
+	    subject.text[strlen(text)] == '(')
+		return true;
+	return !strcmp(subject.text, text) || (subject.alias && !strcmp(subject.alias, text));
+}
+
 static bool item_matches(enum filter_kind kind, const struct filter_item *item,
 			 struct subject subject)
 {
@@ -24,16 +37,8 @@ static bool item_matches(enum filter_kind kind, const struct filter_item *item,
 		return !regexec(item->pattern, subject.text, 0, NULL, 0);
 	if (!subject.text)
 		return item->number == subject.number;
-	if (kind == FILTER_SYMBOL_PART)
-		return strstr(subject.text, item->text);
-	// The kernel keeps only the start of a long thread name.
-	if (kind == FILTER_COMM)
-		return !strncmp(subject.text, item->text, COMM_SIZE - 1);
-	if (kind == FILTER_SYMBOL && starts_with(subject.text, item->text) &&
-	    subject.text[strlen(item->text)] == '(')
-		return true;
-	return !strcmp(subject.text, item->text) ||
-	       (subject.alias && !strcmp(subject.alias, item->text));
+	return text_matches(kind, item->text, subject) ||
+	       (item->unescaped && text_matches(kind, item->unescaped, subject));
 }
 
 static bool list_matches(struct loader *loader, enum filter_kind kind, struct subject subject)

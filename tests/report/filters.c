@@ -100,6 +100,16 @@ Test(report_filters, one_that_matches_only_callers_says_so)
 			"(record with -g), matches nothing");
 }
 
+Test(report_filters, a_name_may_be_given_as_it_is_shown)
+{
+	make_trace("prec.data", SAMPLES({"one", .comm = "a,b\n\xff"}, {"t\two", .tid = 11},
+					{"/lib/a\\x2db.so!three", .tid = 12}));
+	assert_rows("--comm 'a\\x2cb\\x0a\\xff'", "sym", "one=1");
+	assert_rows("--symbol 't\\x09wo'", "sym", "t\two=1");
+	assert_rows("--dso 'a\\x2db.so'", "sym", "three=1");
+	assert_rows("--comm 'app\\x00,app\\x,app\\x0'", "sym", "");
+}
+
 Test(report_filters, events_go_by_name_or_by_what_was_typed)
 {
 	make_trace("prec.data",
