@@ -59,7 +59,9 @@ static bool take_column(struct sort_order *order, const char *word, bool first)
 	}
 	if (!strcasecmp(word, "period"))
 		return order->show_period = true;
-	return !strcasecmp(word, "overhead") || !strcasecmp(word, "overhead_children");
+	if (!strcasecmp(word, "overhead_children"))
+		return order->show_children = true;
+	return !strcasecmp(word, "overhead");
 }
 
 static struct error *add_key(struct sort_order *order, const char *word)

@@ -28,7 +28,7 @@ struct sort_order {
 	enum sort_key keys[SORT_KEYS];
 	size_t count;
 	// perf lets these columns be named among the keys.
-	bool show_samples, show_period;
+	bool show_samples, show_period, show_children;
 	bool by_samples; // Rank rows by samples and not by period.
 };
 

@@ -83,6 +83,7 @@ struct error *report_options_finish(struct report_options *options)
 	if (!options->order.count)
 		TRY(sort_order_parse(&options->order,
 				     options->branches ? DEFAULT_BRANCH_SORT : DEFAULT_SORT));
+	options->children |= TAKE_AS(options->order.show_children, false);
 	if (!options->graph.order_chosen)
 		options->graph.order = options->children ? ORDER_CALLER : ORDER_CALLEE;
 	unsigned needs = sort_order_needs(&options->order);

@@ -26,6 +26,13 @@ Test(report_stacks, children_count_recursion_once)
 	assert_rows("", "sym", "leaf=8 walk=2");
 }
 
+Test(report_stacks, the_field_of_totals_brings_them)
+{
+	make_trace("prec.data", SAMPLES({"main|work", 3}, {"main"}));
+	cr_assert_str_eq(rows_of("-F overhead_children,overhead,sym", 0, "sym", "total_samples"),
+			 "main=4 work=3");
+}
+
 Test(report_stacks, folded_lines)
 {
 	make_recursive();
