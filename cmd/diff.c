@@ -1,8 +1,11 @@
 #include "report/diff/diff.h"
 
+#include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/input.h"
 #include "report/views/report.h"
+
+#include <ctype.h>
 
 #define DEFAULT_OLD_TRACE DEFAULT_TRACE ".old"
 
@@ -40,8 +43,36 @@ static const struct argp_option options[] = {
 	 "Exit with 1 if a function rose significantly, by more than PERCENT of the whole", 0},
 	{"fail-on", OPTION_FAIL_ON, "WHAT", 0,
 	 "What must have risen: its share, its cost, or both (the default)", 0},
+
+	// As perf diff has them.
+	{"compute", 'c', "HOW", OPTION_HIDDEN, 0, 0},
+	{NULL, 'C', "LIST", OPTION_HIDDEN, 0, 0},
+	{"sort", 's', "KEYS", OPTION_HIDDEN, 0, 0},
+	{"period", 'p', 0, OPTION_HIDDEN, 0, 0},
 	{},
 };
+
+// The table has perf's delta and ratio already. Other words are threads, as in the other commands.
+static struct error *take_computation(struct filter *filter, const char *text)
+{
+	if (!strcmp(text, "delta") || !strcmp(text, "delta-abs") || !strcmp(text, "ratio"))
+		return NULL;
+	if (starts_with(text, "wdiff:") || !strcmp(text, "cycles"))
+		return error_hint(error_new("diff does not compute '%s'", text),
+				  "without -c it shows the change in share and in cost");
+	return filter_add(filter, FILTER_COMM, text);
+}
+
+static struct error *check_keys(const char *text)
+{
+	struct sort_order order = {};
+	TRY(sort_order_parse(&order, text));
+	if (sort_order_has(&order, SORT_SYM) &&
+	    order.count == 1U + sort_order_has(&order, SORT_DSO))
+		return NULL;
+	return error_hint(error_new("diff compares functions, so the keys are dso,sym"),
+			  "--comm and --dso narrow it to some threads or files");
+}
 
 static void finish_call(struct diff_call *call)
 {
@@ -59,7 +90,21 @@ static void finish_call(struct diff_call *call)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct diff_call *call = state->input;
+	struct filter *filter = &call->input.options.filter;
 	switch (key) {
+	case 'c':
+		cli_check("-c", take_computation(filter, argument));
+		return 0;
+	case 'C':
+		cli_check("-C", isdigit((uint8_t)*argument)
+					? cpu_list_parse(argument, &filter->cpus)
+					: filter_add(filter, FILTER_COMM, argument));
+		return 0;
+	case 's':
+		cli_check("--sort", check_keys(argument));
+		return 0;
+	case 'p':
+		return 0;
 	case OPTION_JSON:
 		call->json = true;
 		return 0;

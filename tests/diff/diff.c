@@ -49,6 +49,18 @@ Test(diff, shows_shares_costs_and_what_exceeds_noise)
 	assert_contains(text, " gone app [.] rare\n");
 }
 
+Test(diff, perfs_flags_keep_their_meaning)
+{
+	make_trace(OLD, SAMPLES({"f", 2}, {"g", .tid = 11, .comm = "other", .cpu = 1}));
+	shell_ok("cp " OLD " " NEW_TRACE);
+	cr_assert_str_eq(changes("-c ratio -p -s dso,symbol"), changes(""));
+	cr_assert_str_eq(changes("--compute delta-abs --sort sym -C app"), "f:2>2");
+	cr_assert_str_eq(changes("-c other"), "g:1>1");
+	cr_assert_str_eq(changes("-C 1"), "g:1>1");
+	assert_contains(shell("$PREC diff -c wdiff:1,2").err, "does not compute");
+	assert_contains(shell("$PREC diff -s dso").err, "compares functions");
+}
+
 Test(diff, children_count_in_each_caller_once)
 {
 	make_trace(OLD, SAMPLES({"main|parse|parse|copy", 200}, {"main|draw|copy", 800}));
