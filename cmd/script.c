@@ -13,6 +13,10 @@ struct script_call {
 enum {
 	OPTION_NS = 0x100,
 	OPTION_HEADER,
+	OPTION_HEADER_ONLY,
+	OPTION_RELTIME,
+	OPTION_DELTATIME,
+	OPTION_FULL_PATHS,
 };
 
 static const struct argp_option options[] = {
@@ -22,7 +26,11 @@ static const struct argp_option options[] = {
 	 1},
 	{"hide-call-graph", 'G', 0, 0, "Print a line for each sample, without its stack", 1},
 	{"ns", OPTION_NS, 0, 0, "Print times with nine decimals", 1},
+	{"reltime", OPTION_RELTIME, 0, 0, "Print times from the first sample", 1},
+	{"deltatime", OPTION_DELTATIME, 0, 0, "Print times from the sample before", 1},
+	{"full-source-path", OPTION_FULL_PATHS, 0, 0, "Print the folders in srcline", 1},
 	{"header", OPTION_HEADER, 0, 0, "Start with comments on the machine and the command", 1},
+	{"header-only", OPTION_HEADER_ONLY, 0, 0, "Print only those", 1},
 	{},
 };
 
@@ -39,8 +47,17 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_NS:
 		call->view.nanoseconds = true;
 		return 0;
+	case OPTION_RELTIME:
+	case OPTION_DELTATIME:
+		call->view.origin = key == OPTION_RELTIME ? ORIGIN_FIRST : ORIGIN_PREVIOUS;
+		return 0;
+	case OPTION_FULL_PATHS:
+		call->view.full_paths = true;
+		return 0;
 	case OPTION_HEADER:
+	case OPTION_HEADER_ONLY:
 		call->view.header = true;
+		call->view.header_only |= key == OPTION_HEADER_ONLY;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

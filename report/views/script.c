@@ -18,6 +18,7 @@ struct piece {
 struct style {
 	unsigned fields;
 	unsigned stacked; // A line for each frame.
+	unsigned full_paths;
 };
 
 // A piece is empty until its first use.
@@ -137,8 +138,9 @@ static void add_symbol(struct buffer *out, const struct profile *profile, const 
 
 // `source` is the place whose line is shown.
 static void format_place(struct buffer *out, const struct profile *profile,
-			 const struct place *place, const struct place *source, unsigned fields)
+			 const struct place *place, const struct place *source, struct style style)
 {
+	unsigned fields = style.fields;
 	add_padded(out, profile->frames.items[place->frame].offset, 16, ADDRESS_WIDTH, ' ');
 	if (fields & FIELD_SYM) {
 		buffer_add_char(out, ' ');
@@ -148,7 +150,8 @@ static void format_place(struct buffer *out, const struct profile *profile,
 		add_file(out, frame_file(profile, place->frame));
 	if (fields & FIELD_SRCLINE) {
 		buffer_add_text(out, "\n  ");
-		add_name(out, source->path ? basename(source->path) : "??");
+		const char *path = source->path ?: "??";
+		add_name(out, style.full_paths ? path : basename(path));
 		buffer_add_char(out, ':');
 		output_number(out, source->line);
 	}
@@ -163,12 +166,12 @@ static void format_frame(struct buffer *out, const struct profile *profile, uint
 			   *outer = &profile->places.items[frame_outer_place(profile, frame)];
 	if (!style.stacked) {
 		buffer_add_char(out, ' ');
-		format_place(out, profile, outer, place, style.fields);
+		format_place(out, profile, outer, place, style);
 		return;
 	}
 	for (; place <= outer; place++) {
 		buffer_add_char(out, '\t');
-		format_place(out, profile, place, place, style.fields);
+		format_place(out, profile, place, place, style);
 		buffer_add_char(out, '\n');
 	}
 }
@@ -240,6 +243,16 @@ static void print_branches(struct printer *printer, const struct profile_sample 
 	}
 }
 
+static uint64_t shown_time(const struct printer *printer, const struct profile_sample *sample)
+{
+	const struct profile_sample *first = printer->profile->samples.items;
+	enum script_origin origin = printer->options->origin;
+	if (origin == ORIGIN_CLOCK)
+		return sample->time_ns;
+	return sample->time_ns -
+	       (origin == ORIGIN_PREVIOUS && sample > first ? sample - 1 : first)->time_ns;
+}
+
 static void print_numbers(struct printer *printer, const struct profile_sample *sample,
 			  unsigned fields)
 {
@@ -250,8 +263,8 @@ static void print_numbers(struct printer *printer, const struct profile_sample *
 		buffer_add_text(out, "] ");
 	}
 	if (fields & FIELD_TIME) {
-		uint64_t fraction = sample->time_ns % NS_PER_S;
-		add_padded(out, sample->time_ns / NS_PER_S, 10, SECONDS_WIDTH, ' ');
+		uint64_t time_ns = shown_time(printer, sample), fraction = time_ns % NS_PER_S;
+		add_padded(out, time_ns / NS_PER_S, 10, SECONDS_WIDTH, ' ');
 		buffer_add_char(out, '.');
 		if (printer->options->nanoseconds)
 			add_padded(out, fraction, 10, 9, '0');
@@ -290,7 +303,8 @@ static void lay_out_event(struct printer *printer, size_t id, size_t name_width)
 {
 	const struct profile *profile = printer->profile;
 	const struct trace_event *about = &profile->events.items[id].about;
-	struct style style = {.fields = script_fields_of(printer->options, profile, about)};
+	struct style style = {.fields = script_fields_of(printer->options, profile, about),
+			      .full_paths = printer->options->full_paths};
 	style.stacked = style.fields & FIELD_IP && about->flags & EVENT_STACKS &&
 			!printer->options->hide_stacks;
 	struct style_pieces *pieces = &style_table_add(&printer->styles, style, NULL)->value;
@@ -341,7 +355,8 @@ void script_print(const struct profile *profile, const struct script_options *op
 
 	if (options->header)
 		print_header(&printer.out, profile);
-	for (size_t i = 0; i < profile->samples.len && !ferror_unlocked(file); i++) {
+	size_t count = options->header_only ? 0 : profile->samples.len;
+	for (size_t i = 0; i < count && !ferror_unlocked(file); i++) {
 		print_sample(&printer, &profile->samples.items[i]);
 		output_spill(&printer.out, file);
 	}

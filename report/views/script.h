@@ -23,10 +23,18 @@ enum script_field {
 	FIELD_BRSTACKSYM = 1 << 14,
 };
 
+// What a sample's time counts from.
+enum script_origin {
+	ORIGIN_CLOCK,
+	ORIGIN_FIRST,
+	ORIGIN_PREVIOUS,
+};
+
 // Zeroed is the default.
 struct script_options {
 	unsigned added, removed; // Of each event's usual fields.
-	bool nanoseconds, hide_stacks, header;
+	enum script_origin origin;
+	bool nanoseconds, hide_stacks, full_paths, header, header_only;
 };
 
 // Takes one -F: a list such as "comm,ip,sym", or changes such as "+pid,-dso".

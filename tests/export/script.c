@@ -38,6 +38,28 @@ Test(script, fields_are_listed_added_and_removed)
 	cr_assert_eq(shell("$PREC script -F ,").status, 2);
 }
 
+Test(script, times_may_count_from_another_sample)
+{
+	make_trace("prec.data", SAMPLES({"f", .ms = 1}, {"f", .ms = 3}, {"f", .ms = 1503}));
+	assert_script("-F time --reltime", "    0.000000: \n    0.002000: \n    1.502000: \n");
+	assert_script("-F time --deltatime", "    0.000000: \n    0.002000: \n    1.500000: \n");
+}
+
+Test(script, the_header_may_come_alone)
+{
+	make_flat();
+	cr_assert_str_eq(shell_ok("$PREC script --header-only").out,
+			 shell_ok("$PREC script --header | grep '^#'").out);
+}
+
+Test(script, source_lines_may_have_their_folders)
+{
+	shell_ok("$PREC -e cpu-clock:u -- $WORKLOADS/shares 100");
+	assert_contains(shell_ok("$PREC script -F srcline").out, "\n  shares.c:");
+	assert_contains(shell_ok("$PREC script -F srcline --full-source-path").out,
+			"tests/workloads/shares.c:");
+}
+
 Test(script, stacks_go_outwards_and_say_when_they_are_cut)
 {
 	make_trace("prec.data", SAMPLES({"main|jit!hot|off-cpu!0x0", .end = STACK_NO_RULE}));
