@@ -47,7 +47,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (!call->output)
 			call->output = call->format == FLAME_SVG ? "flame.svg" : "flame.html";
 		if (!call->format_given)
-			call->format = flame_format_of(call->output);
+			cli_check("-o", flame_format_of(call->output, &call->format));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

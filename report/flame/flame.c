@@ -18,10 +18,18 @@ struct error *flame_format_parse(const char *text, enum flame_format *ret)
 	return NULL;
 }
 
-enum flame_format flame_format_of(const char *path)
+struct error *flame_format_of(const char *path, enum flame_format *ret)
 {
-	const char *extension = strrchr(path, '.');
-	return extension && !strcasecmp(extension, ".svg") ? FLAME_SVG : FLAME_PAGE;
+	static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".pdf", ".json"};
+	const char *extension = strrchr(path, '.') ?: "";
+	for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+		if (!strcasecmp(extension, others[i]))
+			return error_hint(
+				error_new("flame writes no %s files", extension),
+				"end the name in .html or .svg, or see `prec export --help`");
+	}
+	*ret = strcasecmp(extension, ".svg") != 0 ? FLAME_PAGE : FLAME_SVG;
+	return NULL;
 }
 
 static void keep_note(void *context, const char *line)

@@ -53,7 +53,7 @@ enum flame_format {
 };
 
 MUST_USE struct error *flame_format_parse(const char *text, enum flame_format *ret);
-enum flame_format flame_format_of(const char *path);
+MUST_USE struct error *flame_format_of(const char *path, enum flame_format *ret);
 
 // What a profile must be loaded with.
 static inline unsigned flame_needs(enum flame_format format, enum side side)

@@ -187,3 +187,12 @@ Test(flame, writes_where_and_what_it_is_asked)
 			"--comm typo matches nothing");
 	assert_read(browse("-c typo", "'read empty'"), 0, "No samples");
 }
+
+Test(flame, a_picture_of_another_kind_is_refused)
+{
+	make_phases();
+	struct outcome outcome = shell("$PREC flame -o x.PNG");
+	cr_assert_eq(outcome.status, 2);
+	assert_contains(outcome.err, ".html or .svg");
+	shell_ok("test ! -e x.PNG && $PREC flame -o x.png --format svg && $PREC flame -o x.1");
+}
