@@ -30,12 +30,28 @@ static struct error *add_pattern(struct filter_list *list, const char *text)
 	return NULL;
 }
 
+// The length of a C++ operator's name at `at`, if its signs look like brackets or a list's comma.
+static size_t operator_length(const char *text, const char *at)
+{
+	if (!starts_with(at, "operator"))
+		return 0;
+	const char *end = at + strlen("operator");
+	if (*end == ',')
+		end += at > text && at[-1] == ':';
+	else
+		end += strspn(end, *end == '<' ? "<=>" : "->");
+	return (size_t)(end - at);
+}
+
 // Commas within the brackets of a function's name, or the slashes of an event's, belong to it.
 static size_t item_length(const char *text, enum filter_kind kind)
 {
 	size_t length = 0, depth = 0;
 	for (; text[length] && (depth || text[length] != ','); length++) {
-		if (kind == FILTER_EVENT && text[length] == '/')
+		size_t whole = kind == FILTER_SYMBOL ? operator_length(text, text + length) : 0;
+		if (whole)
+			length += whole - 1;
+		else if (kind == FILTER_EVENT && text[length] == '/')
 			depth = !depth;
 		else if (kind == FILTER_SYMBOL && strchr("<(", text[length]))
 			depth++;

@@ -110,6 +110,17 @@ Test(report_filters, a_name_may_be_given_as_it_is_shown)
 	assert_rows("--comm 'app\\x00,app\\x,app\\x0'", "sym", "");
 }
 
+Test(report_filters, an_operator_is_no_bracket_and_no_separator)
+{
+	make_trace("prec.data", SAMPLES({"_ZN1AltEl", 6}, {"_ZN1AlsEl", 5}, {"_ZN1AcmEl", 4},
+					{"_ZN1AclEl", 3}, {"_ZN1AgtIicEEbl", 2}, {"my_operator"}));
+	assert_rows("-S 'A::operator<,A::operator<<,my_operator'", "sym",
+		    "A::operator<=6 A::operator<<=5 my_operator=1");
+	assert_rows("-S 'A::operator,'", "sym", "A::operator,=4");
+	assert_rows("-S 'my_operator,A::operator><int, char>,A::operator()'", "sym",
+		    "A::operator()=3 A::operator><int, char>=2 my_operator=1");
+}
+
 Test(report_filters, events_go_by_name_or_by_what_was_typed)
 {
 	make_trace("prec.data",
