@@ -96,9 +96,9 @@ static struct error *run(struct annotate_call *call)
 	AUTO(profile) *profile = NULL;
 	TRY(input_load(&call->input, 0, &profile));
 	input_say_notes(profile);
-	uint32_t event = profile_main_event(profile);
+	uint32_t event;
 	struct annotation_subject subject;
-	TRY(subject_find(profile, event, call->symbol, &subject));
+	TRY(subject_find(profile, call->symbol, &event, &subject));
 	AUTO(annotation) *annotation = annotation_new(profile, event, &subject, &call->annotation);
 	if (call->json) {
 		vec_for(note, &annotation->notes)

@@ -78,9 +78,10 @@ static bool find_sampled(const struct profile *profile, const struct tallies *ta
 	return false;
 }
 
-static struct error *not_found(const struct profile *profile, const struct tallies *tallies,
+static struct error *not_found(const struct profile *profile, const struct profile_event *event,
 			       const char *symbol)
 {
+	const struct tallies *tallies = &event->tallies;
 	CLEANUP(name_periods_free) struct name_periods names = {};
 	vec_for(tally, tallies) {
 		for (uint32_t place = profile->frames.items[tally->frame].first_place;
@@ -99,36 +100,50 @@ static struct error *not_found(const struct profile *profile, const struct talli
 	AUTO_BUFFER name = {};
 	text_add_printable(&name,
 			   meant ?: profile->places.items[hottest_place(profile, tallies)].name);
-	struct error *error = error_new("no sample fell in a function called '%s'", symbol);
+	bool filtered = event->total.samples < event->unfiltered.samples || profile->time_limited;
+	struct error *error = error_new("no sample%s fell in a function called '%s'",
+					filtered ? " that passes the filters" : "", symbol);
 	if (meant)
 		return error_hint(error, "did you mean '%s'?", buffer_string(&name));
 	return error_hint(error, "the hottest is '%s', and `prec report` lists the others",
 			  buffer_string(&name));
 }
 
-struct error *subject_find(struct profile *profile, uint32_t event, const char *symbol,
-			   struct annotation_subject *ret)
+static bool find_named(struct profile *profile, const struct tallies *tallies, const char *symbol,
+		       struct annotation_subject *ret)
 {
-	if (event == NO_ID || !profile->events.items[event].tallies.len)
-		return error_new("there are no samples to annotate");
-	const struct tallies *tallies = &profile->events.items[event].tallies;
-	if (!symbol) {
-		*ret = subject_of_place(profile, hottest_place(profile, tallies));
-		return NULL;
-	}
 	*ret = (struct annotation_subject){.name = symbol};
 	if (find_sampled(profile, tallies, ret))
-		return NULL;
+		return true;
 	// Unnamed code goes by what a report calls it, or by its file.
 	vec_for(tally, tallies) {
 		if (!*frame_function(profile, tally->frame)->name &&
 		    (!strcmp(frame_name(profile, tally->frame), symbol) ||
 		     !strcmp(frame_file(profile, tally->frame)->name, symbol))) {
 			*ret = subject_of_place(profile, frame_outer_place(profile, tally->frame));
-			return NULL;
+			return true;
 		}
 	}
 	profile_resolve_source(profile);
 	ret->inlined = true;
-	return find_sampled(profile, tallies, ret) ? NULL : not_found(profile, tallies, symbol);
+	return find_sampled(profile, tallies, ret);
+}
+
+struct error *subject_find(struct profile *profile, const char *symbol, uint32_t *event,
+			   struct annotation_subject *ret)
+{
+	*event = profile_main_event(profile);
+	if (*event == NO_ID || !profile->events.items[*event].tallies.len)
+		return error_new("there are no samples to annotate");
+	const struct profile_event *first = &profile->events.items[*event];
+	if (!symbol) {
+		*ret = subject_of_place(profile, hottest_place(profile, &first->tallies));
+		return NULL;
+	}
+	for (; *event < profile->events.len; ++*event) {
+		const struct profile_event *candidate = &profile->events.items[*event];
+		if (candidate->selected && find_named(profile, &candidate->tallies, symbol, ret))
+			return NULL;
+	}
+	return not_found(profile, first, symbol);
 }

@@ -11,7 +11,8 @@ struct annotation_subject {
 };
 
 // From what the user typed, or the hottest function if that is NULL. May resolve the source.
-MUST_USE struct error *subject_find(struct profile *profile, uint32_t event, const char *symbol,
+// Sets `event` to the first selected one that has samples there.
+MUST_USE struct error *subject_find(struct profile *profile, const char *symbol, uint32_t *event,
 				    struct annotation_subject *ret);
 struct annotation_subject subject_of_place(const struct profile *profile, uint32_t id);
 

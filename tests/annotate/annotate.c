@@ -1,6 +1,5 @@
 #include "report/annotate/disassembler.h"
-#include "tests/support/json.h"
-#include "tests/support/shell.h"
+#include "tests/report/made.h"
 
 #include <elf.h>
 
@@ -77,6 +76,19 @@ Test(annotate, a_suggested_name_stays_on_its_line)
 	record("-g");
 	shell_ok("objcopy --redefine-sym hot=$'warm\\nspot' app && $PREC -q -- ./app");
 	assert_contains(shell("$PREC annotate warm").err, "did you mean 'warm\\x0aspot'?\n");
+}
+
+Test(annotate, takes_the_first_event_that_sampled_the_function)
+{
+	make_trace("prec.data",
+		   EVENTS(EVENT("cpu-clock", .leader = -1), EVENT("faults", .leader = -1)),
+		   SAMPLES({"spin"}, {"wait", .tid = 11}, {"touch", 3, .event = 1}));
+	json_object *touch = shell_json("$PREC annotate touch --json");
+	cr_assert_str_eq(json_text(touch, "/event"), "faults");
+	cr_assert_eq(json_number(touch, "/samples"), 3);
+	cr_assert_eq(shell("$PREC annotate touch -e cpu-clock").status, 1);
+	assert_contains(shell("$PREC annotate wait --tid 10").err,
+			"no sample that passes the filters");
 }
 
 Test(annotate, works_without_debug_info_or_symbols)
