@@ -1,6 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/input.h"
 #include "report/annotate/sheet.h"
+#include "report/views/report.h"
 
 #include <errno.h>
 
@@ -9,7 +10,7 @@ struct annotate_call {
 	const char *symbol;
 	struct annotation_options annotation;
 	struct sheet_options sheet;
-	bool json;
+	bool json, color;
 };
 
 enum {
@@ -17,6 +18,7 @@ enum {
 	OPTION_SOURCE_DIR,
 	OPTION_NO_SOURCE,
 	OPTION_NO_ASM,
+	OPTION_COLOR,
 	OPTION_ALWAYS_SO,
 };
 
@@ -27,6 +29,7 @@ static const struct argp_option options[] = {
 	{"no-source", OPTION_NO_SOURCE, 0, 0, "Show only the instructions", 0},
 	{"no-asm", OPTION_NO_ASM, 0, 0, "Show only the source lines", 0},
 	{"disassembler-style", 'M', "STYLE", 0, "att (the default) or intel, for x86-64", 0},
+	{"stdio-color", OPTION_COLOR, "WHEN", 0, "always, never or auto", 0},
 	{"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first", 0},
 	{"prefix", 0, 0, OPTION_ALIAS | OPTION_HIDDEN, 0, 0},
 	// perf's way to name the function, and its flags for what prec does anyway.
@@ -34,7 +37,9 @@ static const struct argp_option options[] = {
 	{"stdio", OPTION_ALWAYS_SO, 0, OPTION_HIDDEN, 0, 0},
 	{"stdio2", OPTION_ALWAYS_SO, 0, OPTION_HIDDEN, 0, 0},
 	{"source", OPTION_ALWAYS_SO, 0, OPTION_HIDDEN, 0, 0},
+	{"skip-missing", OPTION_ALWAYS_SO, 0, OPTION_HIDDEN, 0, 0},
 	{"print-line", 'l', 0, OPTION_HIDDEN, 0, 0},
+	{"full-paths", 'P', 0, OPTION_HIDDEN, 0, 0},
 	{},
 };
 
@@ -71,7 +76,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			cli_check("--source-dir", error_os(errno, "cannot enter %s", argument));
 		call->annotation.source_folder = argument;
 		return 0;
+	case OPTION_COLOR:
+		cli_check("--stdio-color", parse_color_choice(argument, &call->color));
+		return 0;
 	case 'l':
+	case 'P':
 	case OPTION_ALWAYS_SO:
 		return 0;
 	default:
@@ -107,13 +116,13 @@ static struct error *run(struct annotate_call *call)
 		return NULL;
 	}
 	CLEANUP(sheet_free) struct sheet sheet = sheet_make(annotation, &call->sheet);
-	sheet_print(&sheet, cli_is_fancy(STDOUT_FILENO), stdout);
+	sheet_print(&sheet, call->color, stdout);
 	return NULL;
 }
 
 int command_annotate(int argc, char **argv)
 {
-	struct annotate_call call = {};
+	struct annotate_call call = {.color = cli_is_fancy(STDOUT_FILENO)};
 	input_parse(&call.input, &argp, argc, argv, &call);
 	struct error *error = run(&call);
 	input_free(&call.input);

@@ -13,6 +13,7 @@ enum {
 	OPTION_DEMANGLE,
 	OPTION_NO_DEMANGLE,
 	OPTION_MAX_STACK,
+	OPTION_NO_EFFECT,
 	OPTION_FILTER, // Plus the kind.
 };
 
@@ -31,6 +32,8 @@ static const struct argp_option profile_table[] = {
 	// These say what prec does anyway.
 	{"inline", OPTION_INLINE, 0, OPTION_HIDDEN, 0, 0},
 	{"demangle", OPTION_DEMANGLE, 0, OPTION_HIDDEN, 0, 0},
+	{"demangle-kernel", OPTION_NO_EFFECT, 0, OPTION_HIDDEN, 0, 0},
+	{"verbose", 'v', 0, OPTION_HIDDEN, 0, 0},
 
 	{.doc = "Filters (a LIST has commas):", .group = GROUP_FILTERS},
 	{"comm", 'c', "LIST", 0, "Only threads with these names", 0},
@@ -136,6 +139,9 @@ static error_t parse_profile_option(int key, char *argument, struct argp_state *
 	case OPTION_MAX_STACK:
 		cli_check("--max-stack", parse_number(argument, 1, UINT32_MAX, &number));
 		options->max_stack = (uint32_t)MIN(number, MAX_STACK_FRAMES);
+		return 0;
+	case 'v':
+	case OPTION_NO_EFFECT:
 		return 0;
 	default:
 		return parse_filter(key, argument, &options->filter);

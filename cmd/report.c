@@ -16,6 +16,7 @@ struct report_call {
 enum {
 	OPTION_JSON = 0x100,
 	OPTION_STDIO,
+	OPTION_TUI,
 	OPTION_COLOR,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
@@ -27,6 +28,7 @@ enum {
 	OPTION_NO_GROUP,
 	OPTION_FULL_PATHS,
 	OPTION_SKIP_EMPTY,
+	OPTION_NO_SKIP_EMPTY,
 	OPTION_HEADER_ONLY,
 };
 
@@ -40,6 +42,7 @@ static const struct argp_option options[] = {
 	{"branch-stack", 'b', 0, 0, "Sort by " DEFAULT_BRANCH_SORT, 0},
 	{"percent-limit", OPTION_LIMIT, "PERCENT", 0, "Leave out smaller rows", 0},
 	{"skip-empty", OPTION_SKIP_EMPTY, 0, 0, "Leave out events without samples", 0},
+	{"no-skip-empty", OPTION_NO_SKIP_EMPTY, 0, OPTION_HIDDEN, 0, 0},
 
 	{.doc = "Stacks:", .group = 2},
 	{"children", OPTION_CHILDREN, 0, 0, "Show each function's total with all that it calls", 0},
@@ -64,6 +67,7 @@ static const struct argp_option options[] = {
 
 	{.doc = "Output:", .group = 4},
 	{"stdio", OPTION_STDIO, 0, 0, "Print text, where a terminal would get the browser", 0},
+	{"tui", OPTION_TUI, 0, OPTION_HIDDEN, 0, 0},
 	{"json", OPTION_JSON, 0, 0, "Print JSON", 0},
 	{"stdio-color", OPTION_COLOR, "WHEN", OPTION_ARG_OPTIONAL, "always, never or auto", 0},
 	{"field-separator", 't', "TEXT", 0, "Put TEXT between columns, with no padding", 0},
@@ -105,7 +109,8 @@ static error_t parse_view_option(int key, char *argument, struct argp_state *sta
 		cli_check("--percent-limit", parse_percent(argument, &view->least_percent));
 		return 0;
 	case OPTION_SKIP_EMPTY:
-		view->skip_empty = true;
+	case OPTION_NO_SKIP_EMPTY:
+		view->skip_empty = key == OPTION_SKIP_EMPTY;
 		return 0;
 	case OPTION_CHILDREN:
 	case OPTION_NO_CHILDREN:
@@ -154,15 +159,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		vec_push(&call->metrics, argument);
 		return 0;
 	case OPTION_STDIO:
-		call->stdio = true;
+	case OPTION_TUI:
+		call->stdio = key == OPTION_STDIO;
 		return 0;
 	case OPTION_JSON:
 		call->json = true;
 		return 0;
 	case OPTION_COLOR:
 		when = argument_or_next(argument, state) ?: "always";
-		if (strcmp(when, "auto") != 0)
-			call->view.color = choose("--stdio-color", when, "always", "never");
+		cli_check("--stdio-color", parse_color_choice(when, &call->view.color));
 		return 0;
 	case 't':
 		call->view.separator = argument;

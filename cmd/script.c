@@ -31,6 +31,7 @@ static const struct argp_option options[] = {
 	{"full-source-path", OPTION_FULL_PATHS, 0, 0, "Print the folders in srcline", 1},
 	{"header", OPTION_HEADER, 0, 0, "Start with comments on the machine and the command", 1},
 	{"header-only", OPTION_HEADER_ONLY, 0, 0, "Print only those", 1},
+	{"all-cpus", 'a', 0, OPTION_HIDDEN, 0, 0},
 	{},
 };
 
@@ -58,6 +59,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_HEADER_ONLY:
 		call->view.header = true;
 		call->view.header_only |= key == OPTION_HEADER_ONLY;
+		return 0;
+	case 'a':
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -32,6 +32,7 @@ struct top {
 
 enum {
 	KEY_STDIO = 0x100,
+	KEY_TUI,
 	KEY_CHILDREN,
 	KEY_NO_CHILDREN,
 	KEY_LIMIT,
@@ -41,11 +42,14 @@ static const struct argp_option options[] = {
 	{.doc = "The view:", .group = 4},
 	{"delay", 'd', "SECONDS", 0, "Refresh this often (default 1)", 0},
 	{"sort", 's', "KEYS", 0, "As in `prec report` (default " DEFAULT_SORT ")", 0},
+	{"fields", 0, 0, OPTION_ALIAS | OPTION_HIDDEN, 0, 0},
 	{"children", KEY_CHILDREN, 0, 0, "Show each function's total with all that it calls", 0},
 	{"no-children", KEY_NO_CHILDREN, 0, OPTION_HIDDEN, 0, 0},
 	{"show-nr-samples", 'n', 0, 0, "Show the number of samples", 0},
 	{"percent-limit", KEY_LIMIT, "PERCENT", 0, "Leave out smaller rows (in text, 0.5)", 0},
 	{"stdio", KEY_STDIO, 0, 0, "Print a table at each refresh", 0},
+	{"tui", KEY_TUI, 0, OPTION_HIDDEN, 0, 0},
+	{"entries", 'E', "N", 0, "Print at most N rows in each table", 0},
 	// perf's names for --all-user and --all-kernel.
 	{"hide_kernel_symbols", 'K', 0, OPTION_HIDDEN, 0, 0},
 	{"hide_user_symbols", 'U', 0, OPTION_HIDDEN, 0, 0},
@@ -87,7 +91,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		top->limit_given = true;
 		return 0;
 	case KEY_STDIO:
-		top->text = true;
+	case KEY_TUI:
+		top->text = key == KEY_STDIO;
+		return 0;
+	case 'E':
+		cli_check("-E", parse_number(argument, 1, UINT32_MAX, &view->most_rows));
 		return 0;
 	case 'K':
 	case 'U':

@@ -11,6 +11,15 @@ struct error *parse_percent(const char *text, double *ret)
 	return NULL;
 }
 
+struct error *parse_color_choice(const char *text, bool *color)
+{
+	if (!strcmp(text, "always") || !strcmp(text, "never"))
+		*color = !strcmp(text, "always");
+	else if (strcmp(text, "auto") != 0)
+		return error_new("'%s' is neither always nor never", text);
+	return NULL;
+}
+
 static struct error *take_graph_word(struct graph_options *options, const char *word)
 {
 	enum {

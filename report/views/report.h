@@ -29,6 +29,8 @@ struct graph_options {
 // From -g's argument, which may be NULL: words and numbers in any order, as perf takes them.
 MUST_USE struct error *graph_options_parse(struct graph_options *options, const char *text);
 MUST_USE struct error *parse_percent(const char *text, double *ret);
+// always, never, or auto, which leaves `color` as it is.
+MUST_USE struct error *parse_color_choice(const char *text, bool *color);
 
 struct report_options {
 	struct sort_order order;
@@ -41,6 +43,7 @@ struct report_options {
 
 	// For text.
 	bool quiet, color;
+	uint64_t most_rows;    // For each event, or 0.
 	const char *separator; // Between columns, which are then not padded; or NULL.
 	size_t width;	       // Of the terminal, or ANY_WIDTH.
 };

@@ -310,9 +310,12 @@ static void add_table(struct table *table)
 		if (histogram->rows.len)
 			add_titles(table);
 	}
-	for (size_t i = 0; i < histogram->rows.len; i++) {
-		if (report_shows_row(table->report, histogram, histogram->ranked[i]))
-			add_row(table, histogram, histogram->ranked[i]);
+	uint64_t room = table->options->most_rows ?: UINT64_MAX;
+	for (size_t i = 0; room && i < histogram->rows.len; i++) {
+		if (!report_shows_row(table->report, histogram, histogram->ranked[i]))
+			continue;
+		add_row(table, histogram, histogram->ranked[i]);
+		room--;
 	}
 	buffer_add_char(&table->out, '\n');
 }

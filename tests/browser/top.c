@@ -113,6 +113,15 @@ Test(top, gives_perfs_flags_perfs_meaning)
 	assert_lacks(out, "s: live");
 }
 
+Test(top, prints_as_many_rows_as_perfs_flag_asks_for)
+{
+	const char *out =
+		shell_ok("$PREC top --tui -v -d 1000 --last 1h -E 1 --fields overhead,sym -- "
+			 "$WORKLOADS/shares 300 | grep -c '%% *\\['")
+			.out;
+	cr_assert_str_eq(out, "1\n");
+}
+
 Test(top, says_that_it_waits_for_a_command)
 {
 	shell_ok("mkfifo ready end");

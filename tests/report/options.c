@@ -1,5 +1,5 @@
 // What every command says about a wrong call.
-#include "tests/support/shell.h"
+#include "tests/report/made.h"
 
 SCRATCH_SUITE(wrong_call);
 
@@ -28,4 +28,23 @@ Test(wrong_call, anything_else_is_sent_to_the_help)
 	assert_refused("diff --json -Zy", 2, "`prec diff --help` lists");
 	assert_refused("doctor now", 2, "'now' is not an option");
 	assert_refused("explain", 2, "give an event string");
+}
+
+Test(wrong_call, perfs_flags_for_what_prec_does_anyway_are_none)
+{
+	static const struct {
+		const char *command, *flags;
+	} cases[] = {
+		{"report", "--tui -v --demangle-kernel --skip-empty --no-skip-empty"},
+		{"script", "-a -v"},
+		{"annotate", "--stdio -l -P --skip-missing --stdio-color never"},
+	};
+	make_trace("prec.data",
+		   EVENTS(EVENT("cpu-clock", .leader = -1), EVENT("faults", .leader = -1)),
+		   SAMPLES({"work"}));
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+		cr_assert_str_eq(shell_ok("$PREC %s %s", cases[i].command, cases[i].flags).out,
+				 shell_ok("$PREC %s", cases[i].command).out);
+	assert_contains(shell_ok("$PREC annotate --stdio-color always").out, "\033[");
+	assert_refused("annotate --stdio-color red", 2, "neither always nor never");
 }
