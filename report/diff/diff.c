@@ -1,5 +1,6 @@
 #include "report/diff/diff.h"
 
+#include "base/clock.h"
 #include "report/diff/noise.h"
 #include "report/intern.h"
 
@@ -39,13 +40,19 @@ static void add_to_row(const struct filler *filler, uint32_t frame, const struct
 
 static void add_side(const struct filler *filler, const double *squares, bool children)
 {
-	const struct profile_node *nodes = filler->matching->profiles[filler->side]->nodes.items;
+	const struct profile *profile = filler->matching->profiles[filler->side];
+	const struct profile_node *nodes = profile->nodes.items;
+	struct diff_sum *sampled = &filler->table->sampled[filler->side];
 	vec_for(tally, &filler->table->events[filler->side]->tallies) {
 		add_to_row(filler, tally->frame, tally, *squares);
 		for (uint32_t id = tally->callers; children && id >= STACK_ENDS;
 		     id = nodes[id].parent)
 			add_to_row(filler, nodes[id].frame, tally, *squares);
-		filler->table->squares[filler->side] += *squares++;
+		if (frame_file(profile, tally->frame)->kind != CODE_OFF_CPU) {
+			weight_add(&sampled->weight, tally->weight);
+			sampled->squares += *squares;
+		}
+		squares++;
 	}
 }
 
@@ -68,19 +75,24 @@ static double grain_of(struct diff_sum sum)
 	return sum.weight.period ? sum.squares / (double)sum.weight.period : 1;
 }
 
+// The mean, unless it is a clock's and waits have raised it above the period that was asked for.
+static double usual_period(const struct profile_event *event)
+{
+	const struct trace_event *about = &event->about;
+	double mean = (double)event->unfiltered.period / (double)MAX(event->unfiltered.samples, 1);
+	double asked = about->frequency ? (double)NS_PER_S / (double)about->frequency
+					: (double)about->period;
+	bool is_clock = about->flags & EVENT_NANOSECONDS && !(about->flags & EVENT_FOLLOWER);
+	return is_clock && asked > 0 ? fmin(mean, asked) : mean;
+}
+
 static void judge_rows(struct diff_table *table)
 {
 	double grains[SIDES];
-	for (enum side side = SIDE_OLD; side < SIDES; side++)
-		grains[side] = grain_of(
-			(struct diff_sum){table->events[side]->total, table->squares[side]});
 	// Filters may leave a side no samples to tell its grain by.
-	for (enum side side = SIDE_OLD; side < SIDES; side++) {
-		struct weight unfiltered = table->events[side]->unfiltered;
-		if (unfiltered.samples)
-			grains[side] = fmax(grains[side],
-					    (double)unfiltered.period / (double)unfiltered.samples);
-	}
+	for (enum side side = SIDE_OLD; side < SIDES; side++)
+		grains[side] =
+			fmax(grain_of(table->sampled[side]), usual_period(table->events[side]));
 	vec_for(row, &table->rows) {
 		// Heavy samples that one run happened to catch, the other may have missed.
 		double coarser = fmax(1, fmax(grain_of(row->sums[SIDE_OLD]) / grains[SIDE_OLD],

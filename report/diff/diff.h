@@ -23,8 +23,8 @@ struct diff_row {
 
 struct diff_table {
 	const struct profile_event *events[SIDES];
-	double squares[SIDES];	   // Of the periods of all samples.
-	VEC(struct diff_row) rows; // Significant ones first, then by how far the share moved.
+	struct diff_sum sampled[SIDES]; // All but waits, which are measured one by one.
+	VEC(struct diff_row) rows;	// Significant ones first, then by how far the share moved.
 };
 
 // Borrows the matching.

@@ -128,6 +128,20 @@ static double draw(uint64_t *seed, uint32_t samples, uint32_t per_mille)
 	return hits;
 }
 
+Test(diff, a_long_wait_hides_no_change_elsewhere)
+{
+	const struct trace_event wall[] = {
+		EVENT("wall", .leader = -1, .flags = EVENT_NANOSECONDS | EVENT_STACKS), {}};
+	const char *wait = "main|nap|off-cpu!0x0";
+	make_trace(OLD, .events = wall, SAMPLES({"main|work", 500}, {wait, .period = 50000000}));
+	make_trace(NEW_TRACE, .events = wall,
+		   SAMPLES({"main|work", 1500}, {wait, .period = 30000000}));
+	cr_assert_str_eq(changes(""), "work:500>1500* [off-cpu]:1>1");
+	cr_assert_str_eq(changes("-S work"), "work:500>1500*");
+	cr_assert_str_eq(changes("--children -S work,nap"), "work:500>1500* nap:1>1");
+	cr_assert_eq(shell("$PREC diff --fail-above 1").status, 1);
+}
+
 Test(diff, chance_alone_is_seldom_significant)
 {
 	uint64_t seed = 1;
