@@ -82,8 +82,9 @@ static void finish_call(struct diff_call *call)
 	if (call->measure_given && !call->checks)
 		cli_check(NULL, error_new("--fail-on needs --fail-above"));
 	if (call->path_count < SIDES) {
-		call->paths[SIDE_NEW] = call->paths[0] ?: DEFAULT_TRACE;
-		call->paths[SIDE_OLD] = DEFAULT_OLD_TRACE;
+		const char *new = call->paths[SIDE_NEW] = call->paths[0] ?: input_default();
+		call->paths[SIDE_OLD] =
+			strcmp(new, PERF_TRACE) != 0 ? DEFAULT_OLD_TRACE : PERF_TRACE ".old";
 	}
 }
 

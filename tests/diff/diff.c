@@ -61,6 +61,14 @@ Test(diff, perfs_flags_keep_their_meaning)
 	assert_contains(shell("$PREC diff -s dso").err, "compares functions");
 }
 
+Test(diff, falls_back_on_the_files_of_perf)
+{
+	make_trace("perf.data.old", SAMPLES({"f", 2}));
+	make_trace("perf.data", SAMPLES({"f", 3}));
+	cr_assert_str_eq(changes(""), "f:2>3");
+	cr_assert_str_eq(changes("perf.data"), "f:2>3");
+}
+
 Test(diff, children_count_in_each_caller_once)
 {
 	make_trace(OLD, SAMPLES({"main|parse|parse|copy", 200}, {"main|draw|copy", 800}));
