@@ -162,6 +162,21 @@ static struct error *load(struct diff_call *call, enum side side, struct profile
 	return error;
 }
 
+// With stacks on one side alone, every caller would be new or gone.
+static struct error *check_stacks(const struct matching *matching)
+{
+	vec_for(pair, &matching->events) {
+		const struct trace_event *old = &matched_event(matching, *pair, SIDE_OLD)->about;
+		const struct trace_event *new = &matched_event(matching, *pair, SIDE_NEW)->about;
+		if ((old->flags ^ new->flags) & EVENT_STACKS)
+			return error_hint(
+				error_new("--children needs stacks for '%s' in both traces",
+					  new->name),
+				"record with -g, or choose other events with -e");
+	}
+	return NULL;
+}
+
 static struct error *run(struct diff_call *call)
 {
 	AUTO(profile) *old = NULL;
@@ -176,6 +191,8 @@ static struct error *run(struct diff_call *call)
 				  "record with -g");
 	AUTO(matching) *matching = NULL;
 	TRY(matching_new(old, new, &input_notices, &matching));
+	if (call->children)
+		TRY(check_stacks(matching));
 	AUTO(diff) *diff = diff_new(matching, call->children);
 	(call->json ? diff_print_json : diff_print_text)(diff, &call->style, stdout);
 	fflush(stdout);

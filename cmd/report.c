@@ -253,8 +253,10 @@ static struct error *run(struct report_call *call)
 	if (call->header && !call->json)
 		info_print_text(profile, "# ", stdout);
 	bool has_table = !call->json && !call->header_only && profile_sample_count(profile);
-	if (!has_table || call->view.quiet)
+	if (!has_table || call->view.quiet) {
 		input_say_notes(profile);
+		report_say_missing_stacks(report, &input_notices);
+	}
 	if (has_table)
 		report_print_text(report, stdout);
 	if (call->json) {

@@ -144,6 +144,20 @@ void report_free(struct report *report)
 	free(report);
 }
 
+void report_say_missing_stacks(const struct report *report, const struct notices *to)
+{
+	if (!(report_needs(report->options) & NEED_STACKS))
+		return;
+	if (!profile_has_flag(report->profile, EVENT_STACKS)) {
+		notice(to, "the trace has no stacks; record with -g to see callers");
+		return;
+	}
+	vec_for(event, &report->profile->events) {
+		if (event->selected && event->total.samples && !(event->about.flags & EVENT_STACKS))
+			notice(to, "'%s' has no stacks, so it shows no callers", event->about.name);
+	}
+}
+
 struct histogram *report_histogram(struct report *report, uint32_t event)
 {
 	const struct report_options *options = report->options;

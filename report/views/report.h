@@ -66,6 +66,9 @@ MUST_USE struct error *report_new(const struct profile *profile,
 void report_free(struct report *report);
 DEFINE_AUTO(report)
 
+// If the options ask for callers that were not recorded.
+void report_say_missing_stacks(const struct report *report, const struct notices *to);
+
 // Built when first asked for.
 struct histogram *report_histogram(struct report *report, uint32_t event);
 bool report_shows_row(const struct report *report, const struct histogram *histogram,

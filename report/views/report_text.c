@@ -350,8 +350,7 @@ void report_print_text(struct report *report, FILE *file)
 		buffer_printf(&table.out, "# Total Lost Samples: %" PRIu64 "\n",
 			      profile_losses(profile).samples);
 		profile_say_notes(profile, &comments);
-		if (report_needs(options) & NEED_STACKS && !profile_has_flag(profile, EVENT_STACKS))
-			notice(&comments, "the trace has no stacks; record with -g to see callers");
+		report_say_missing_stacks(report, &comments);
 		buffer_add_text(&table.out, "#\n");
 	}
 	for (uint32_t id = 0; id < profile->events.len; id++) {

@@ -77,6 +77,14 @@ Test(diff, children_count_in_each_caller_once)
 	cr_assert_str_eq(changes("--children -S main,parse"), "parse:200>900* main:1000>1000");
 	make_trace(OLD, EVENTS(EVENT("cpu-clock", .leader = -1)), SAMPLES({"copy"}));
 	assert_contains(shell("$PREC diff --children").err, "needs stacks in both");
+	make_trace(OLD, SAMPLES({"main|f"}),
+		   EVENTS(EVENT("cpu-clock", .leader = -1, .flags = EVENT_STACKS),
+			  EVENT("faults", .leader = -1)));
+	make_trace(NEW_TRACE, SAMPLES({"main|f"}),
+		   EVENTS(EVENT("cpu-clock", .leader = -1, .flags = EVENT_STACKS),
+			  EVENT("faults", .leader = -1, .flags = EVENT_STACKS)));
+	assert_contains(shell("$PREC diff --children").err, "needs stacks for 'faults'");
+	shell_ok("$PREC diff --children -e cpu-clock");
 }
 
 Test(diff, matches_functions_across_rebuilds)

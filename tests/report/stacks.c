@@ -33,6 +33,17 @@ Test(report_stacks, the_field_of_totals_brings_them)
 			 "main=4 work=3");
 }
 
+Test(report_stacks, totals_without_stacks_say_so_in_every_form)
+{
+	make_trace("prec.data", SAMPLES({"main|f"}, {"f", .event = 1}),
+		   EVENTS(EVENT("cpu-clock", .leader = -1, .flags = EVENT_STACKS),
+			  EVENT("faults", .leader = -1)));
+	assert_contains(shell_ok("$PREC report --children").out, "# 'faults' has no stacks");
+	assert_contains(shell_ok("$PREC report --children --json").err, "'faults' has no stacks");
+	assert_contains(shell_ok("$PREC report -g -q -e faults").err, "the trace has no stacks");
+	cr_assert_str_empty(shell_ok("$PREC report -q").err);
+}
+
 Test(report_stacks, folded_lines)
 {
 	make_recursive();
