@@ -86,13 +86,6 @@ static const char *argument_or_next(const char *argument, struct argp_state *sta
 	return argument;
 }
 
-static bool choose(const char *option, const char *word, const char *yes, const char *no)
-{
-	if (strcmp(word, yes) != 0 && strcmp(word, no) != 0)
-		cli_check(option, error_new("'%s' is neither %s nor %s", word, yes, no));
-	return !strcmp(word, yes);
-}
-
 static error_t parse_view_option(int key, char *argument, struct argp_state *state,
 				 struct report_options *view)
 {
@@ -136,7 +129,7 @@ static error_t parse_view_option(int key, char *argument, struct argp_state *sta
 		view->order.show_period = true;
 		return 0;
 	case OPTION_PERCENTAGE:
-		view->relative = choose("--percentage", argument, "relative", "absolute");
+		cli_check("--percentage", parse_percentage_base(argument, &view->relative));
 		return 0;
 	case OPTION_GROUP:
 	case OPTION_NO_GROUP:

@@ -36,6 +36,7 @@ enum {
 	KEY_CHILDREN,
 	KEY_NO_CHILDREN,
 	KEY_LIMIT,
+	KEY_PERCENTAGE,
 };
 
 static const struct argp_option options[] = {
@@ -47,6 +48,8 @@ static const struct argp_option options[] = {
 	{"no-children", KEY_NO_CHILDREN, 0, OPTION_HIDDEN, 0, 0},
 	{"show-nr-samples", 'n', 0, 0, "Show the number of samples", 0},
 	{"percent-limit", KEY_LIMIT, "PERCENT", 0, "Leave out smaller rows (in text, 0.5)", 0},
+	{"percentage", KEY_PERCENTAGE, "BASE", 0,
+	 "absolute (the default) or relative to what the filters keep", 0},
 	{"stdio", KEY_STDIO, 0, 0, "Print a table at each refresh", 0},
 	{"tui", KEY_TUI, 0, OPTION_HIDDEN, 0, 0},
 	{"entries", 'E', "N", 0, "Print at most N rows in each table", 0},
@@ -89,6 +92,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case KEY_LIMIT:
 		cli_check("--percent-limit", parse_percent(argument, &view->least_percent));
 		top->limit_given = true;
+		return 0;
+	case KEY_PERCENTAGE:
+		cli_check("--percentage", parse_percentage_base(argument, &view->relative));
 		return 0;
 	case KEY_STDIO:
 	case KEY_TUI:

@@ -11,6 +11,14 @@ struct error *parse_percent(const char *text, double *ret)
 	return NULL;
 }
 
+struct error *parse_percentage_base(const char *text, bool *relative)
+{
+	*relative = !strcmp(text, "relative");
+	if (!*relative && strcmp(text, "absolute") != 0)
+		return error_new("'%s' is neither relative nor absolute", text);
+	return NULL;
+}
+
 struct error *parse_color_choice(const char *text, bool *color)
 {
 	if (!strcmp(text, "always") || !strcmp(text, "never"))

@@ -29,6 +29,8 @@ struct graph_options {
 // From -g's argument, which may be NULL: words and numbers in any order, as perf takes them.
 MUST_USE struct error *graph_options_parse(struct graph_options *options, const char *text);
 MUST_USE struct error *parse_percent(const char *text, double *ret);
+// relative or absolute.
+MUST_USE struct error *parse_percentage_base(const char *text, bool *relative);
 // always, never, or auto, which leaves `color` as it is.
 MUST_USE struct error *parse_color_choice(const char *text, bool *color);
 

@@ -270,10 +270,10 @@ static void add_heading(struct table *table, const struct histogram *histogram)
 	}
 	buffer_add_char(out, '\n');
 	if (histogram->whole != histogram->sum.period)
-		buffer_printf(
-			out,
-			"# The filters keep %.2f%% of the event; --percentage relative makes that 100%%\n",
-			percent_of(histogram->sum.period, histogram->whole));
+		buffer_printf(out, "# The filters keep %.2f%% of the event%s\n",
+			      percent_of(histogram->sum.period, histogram->whole),
+			      histogram->sum.period ? "; --percentage relative makes that 100%"
+						    : "");
 	vec_for(column, &table->columns) {
 		if (column->kind != COLUMN_METRIC)
 			continue;

@@ -122,6 +122,15 @@ Test(top, prints_as_many_rows_as_perfs_flag_asks_for)
 	cr_assert_str_eq(out, "1\n");
 }
 
+Test(top, gives_shares_of_what_the_filters_keep_if_asked)
+{
+	assert_contains(
+		shell_ok(
+			"$PREC top -d 1000 --last 1h -S thirty --percentage relative -- $WORKLOADS/shares 300")
+			.out,
+		"100.00%");
+}
+
 Test(top, says_that_it_waits_for_a_command)
 {
 	shell_ok("mkfifo ready end");
