@@ -10,7 +10,7 @@ struct code_name {
 };
 
 struct context {
-	const char *comm;
+	const char *comm, *pid_name, *tid_name;
 	uint32_t pid, tid, cpu, text;
 	struct code_name target;
 };
@@ -24,7 +24,6 @@ struct site {
 
 DEFINE_SET(context_set, struct context)
 DEFINE_SET(site_set, struct site)
-DEFINE_TABLE(task_names, uint32_t, const struct profile_thread *)
 
 struct grouping {
 	const struct profile *profile;
@@ -34,26 +33,8 @@ struct grouping {
 	struct context_set contexts;
 	struct site_set sites;
 	struct id_list thread_contexts, place_sites; // Caches.
-	struct task_names process_names, thread_names;
 	struct buffer text;
 };
-
-static void offer_name(struct task_names *names, uint32_t id, const struct profile_thread *thread)
-{
-	const struct profile_thread **best = &task_names_add(names, id, NULL)->value;
-	if (!*best || (COMPARE(thread->tid == id, (*best)->tid == id)
-			       ?: COMPARE(thread->last_sample_ns, (*best)->last_sample_ns)) > 0)
-		*best = thread;
-}
-
-// A task goes by the last name that it had, and a process by its main thread's if that was seen.
-static void name_tasks(struct grouping *grouping)
-{
-	vec_for(thread, &grouping->profile->threads) {
-		offer_name(&grouping->thread_names, thread->tid, thread);
-		offer_name(&grouping->process_names, thread->pid, thread);
-	}
-}
 
 struct grouping *grouping_new(const struct profile *profile, const struct sort_order *order,
 			      bool full_paths)
@@ -70,7 +51,6 @@ struct grouping *grouping_new(const struct profile *profile, const struct sort_o
 	for (size_t i = 0; i < order->count; i++)
 		grouping->has[order->keys[i]] = true;
 	vec_pad_ids(&grouping->thread_contexts, profile->threads.len);
-	name_tasks(grouping);
 	return grouping;
 }
 
@@ -80,8 +60,6 @@ void grouping_free(struct grouping *grouping)
 	site_set_free(&grouping->sites);
 	vec_free(&grouping->thread_contexts);
 	vec_free(&grouping->place_sites);
-	task_names_free(&grouping->process_names);
-	task_names_free(&grouping->thread_names);
 	buffer_free(&grouping->text);
 	free(grouping);
 }
@@ -116,6 +94,8 @@ uint32_t grouping_context(struct grouping *grouping, const struct tally *tally)
 	const bool *has = grouping->has;
 	struct context context = {
 		.comm = has[SORT_COMM] ? thread->comm : NULL,
+		.pid_name = has[SORT_PID] ? thread->pid_name : NULL,
+		.tid_name = has[SORT_TID] ? thread->tid_name : NULL,
 		.pid = has[SORT_PID] ? thread->pid : 0,
 		.tid = has[SORT_TID] ? thread->tid : 0,
 		.cpu = has[SORT_CPU] ? tally->cpu : 0,
@@ -180,12 +160,6 @@ static const char *source_text(struct grouping *grouping, const struct site *sit
 	return buffer_string(&grouping->text);
 }
 
-static struct cell task_cell(const struct task_names *names, uint32_t task)
-{
-	const struct task_names_entry *name = task_names_find(names, task);
-	return (struct cell){true, (int32_t)task, name ? name->value->comm : NULL, 0};
-}
-
 struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum sort_key key)
 {
 	const struct context *context = &grouping->contexts.items[row.context].key;
@@ -194,9 +168,9 @@ struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum so
 	case SORT_COMM:
 		return (struct cell){.text = context->comm};
 	case SORT_PID:
-		return task_cell(&grouping->process_names, context->pid);
+		return (struct cell){true, (int32_t)context->pid, context->pid_name, 0};
 	case SORT_TID:
-		return task_cell(&grouping->thread_names, context->tid);
+		return (struct cell){true, (int32_t)context->tid, context->tid_name, 0};
 	case SORT_CPU:
 		return (struct cell){true, context->cpu == UNKNOWN_CPU ? -1 : (int64_t)context->cpu,
 				     NULL, 0};

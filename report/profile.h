@@ -40,6 +40,9 @@ struct profile_thread {
 	uint32_t pid, tid;
 	const char *comm; // A thread that changes its name has an entry for each.
 	uint64_t last_sample_ns;
+	// What its process and its thread go by in the first trace that has it.
+	const char *pid_name, *tid_name;
+	const struct profile_trace *last_trace; // The last that has it.
 };
 
 struct profile_file {

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+DEFINE_TABLE(task_names, uint32_t, const struct profile_thread *)
+
 static uint32_t add_thread(struct loader *loader, const struct trace_thread *from)
 {
 	struct profile *profile = loader->profile;
@@ -14,10 +16,39 @@ static uint32_t add_thread(struct loader *loader, const struct trace_thread *fro
 	else
 		snprintf(comm, sizeof(comm), ":%d", (int32_t)from->tid);
 	struct profile_thread thread = {from->pid, from->tid,
-					string_pool_keep(&profile->strings, comm), 0};
+					.comm = string_pool_keep(&profile->strings, comm)};
 	if (!loader_accepts_thread(loader, &thread))
 		return NO_ID;
-	return vec_intern(&profile->threads, &loader->thread_index, &thread, comm);
+	uint32_t entry = vec_intern(&profile->threads, &loader->thread_index, &thread, comm);
+	profile->threads.items[entry].last_trace = loader->trace;
+	return entry;
+}
+
+static void offer_name(struct task_names *names, uint32_t id, const struct profile_thread *thread)
+{
+	const struct profile_thread **best = &task_names_add(names, id, NULL)->value;
+	if (!*best || (COMPARE(thread->tid == id, (*best)->tid == id)
+			       ?: COMPARE(thread->last_sample_ns, (*best)->last_sample_ns)) > 0)
+		*best = thread;
+}
+
+// A task goes by the last name that it had, and a process by its main thread's if that was seen.
+void loader_name_tasks(struct loader *loader)
+{
+	CLEANUP(task_names_free) struct task_names processes = {};
+	CLEANUP(task_names_free) struct task_names threads = {};
+	vec_for(thread, &loader->profile->threads) {
+		if (thread->last_trace != loader->trace)
+			continue;
+		offer_name(&processes, thread->pid, thread);
+		offer_name(&threads, thread->tid, thread);
+	}
+	vec_for(thread, &loader->profile->threads) {
+		if (thread->pid_name)
+			continue;
+		thread->pid_name = task_names_find(&processes, thread->pid)->value->comm;
+		thread->tid_name = task_names_find(&threads, thread->tid)->value->comm;
+	}
 }
 
 static uint32_t add_file(struct loader *loader, const struct trace_file *from)

@@ -65,6 +65,8 @@ MUST_USE struct error *loader_read(struct loader *loader, struct profile_trace *
 // entries.c
 uint32_t loader_add_function(struct loader *loader, uint32_t file, uint64_t start,
 			     const char *symbol);
+// After each trace, as another may use the same ids for other programs.
+void loader_name_tasks(struct loader *loader);
 // The roots, and TRUNCATED_FRAME.
 void loader_add_fixed_entries(struct loader *loader);
 // Brings the segment map up to the block's dictionary.

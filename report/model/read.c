@@ -198,5 +198,6 @@ struct error *loader_read(struct loader *loader, struct profile_trace *trace)
 		&(struct trace_visitor){take_block, loader_take_late_name, loader});
 	empty_lanes(loader);
 	send_arrivals(loader);
+	loader_name_tasks(loader);
 	return error;
 }

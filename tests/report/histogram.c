@@ -69,6 +69,20 @@ Test(report_rows, a_task_goes_by_its_latest_name)
 	assert_contains(shell_ok("$PREC report -q -t , -s pid,tid").out, "10:old,10:old");
 }
 
+Test(report_rows, merged_tasks_that_share_only_an_id_stay_apart)
+{
+	make_trace("a.data",
+		   SAMPLES({"work", 2, .comm = "web"}, {"work", 4, .comm = "io", .tid = 11}));
+	make_trace("b.data",
+		   SAMPLES({"work", 3, .comm = "db", .ms = 1}, {"work", .comm = "gc", .tid = 11}));
+	cr_assert_str_eq(shell_ok("$PREC report -q -t , -s pid -i a.data -i b.data").out,
+			 "60.00%,10:web\n40.00%,10:db\n\n");
+	cr_assert_str_eq(shell_ok("$PREC report -q -t , -s tid -i a.data -i b.data").out,
+			 "40.00%,11:io\n30.00%,10:db\n20.00%,10:web\n10.00%,11:gc\n\n");
+	cr_assert_str_eq(shell_ok("$PREC report -q -t , -s pid -i a.data -i a.data").out,
+			 "100.00%,10:web\n\n");
+}
+
 Test(report_rows, rows_rank_by_period_unless_samples_come_first)
 {
 	make_trace("prec.data", SAMPLES({"often", .count = 3}, {"heavy", .period = 5000}));
