@@ -180,12 +180,18 @@ static void say_events(const struct trace_notes *notes)
 	bool denied = false, hidden = false;
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct trace_event *event = &info->events[i];
-		if (!notes->profile->events.items[notes->trace->events[i]].selected)
+		const struct profile_event *merged =
+			&notes->profile->events.items[notes->trace->events[i]];
+		if (!merged->selected)
 			continue;
 		if (event->flags & EVENT_STAND_IN)
 			notice(notes->to,
 			       "%s'%s' stands in for '%s', which the machine could not count",
 			       notes->prefix, event->name, event->requested);
+		if (merged->about.flags & EVENT_STACKS && !(event->flags & EVENT_STACKS))
+			notice(notes->to,
+			       "%s'%s' has no stacks here, so its samples count for no caller; record each trace with -g",
+			       notes->prefix, event->name);
 		denied |= (event->flags & EVENT_KERNEL_DENIED) != 0;
 		if (!ending || event->flags & EVENT_FOLLOWER)
 			continue;

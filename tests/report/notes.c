@@ -31,6 +31,16 @@ Test(report_notes, losses_and_an_unfinished_trace)
 	cr_assert(!json_flag(report, "/complete") && json_number(report, "/lost") == 7);
 }
 
+Test(report_notes, a_trace_without_stacks_merged_with_one_that_has_them)
+{
+	make_trace("a.data", SAMPLES({"main|f"}));
+	make_trace("b.data", EVENTS(EVENT("cpu-clock", .leader = -1)), SAMPLES({"f"}));
+	const char *note = "b.data: 'cpu-clock' has no stacks here";
+	assert_contains(shell_ok("$PREC report --children -i a.data -i b.data").out, note);
+	assert_contains(shell_ok("$PREC export --format folded b.data a.data").err, note);
+	assert_lacks(shell_ok("$PREC report -i b.data -i b.data").out, "no stacks here");
+}
+
 Test(report_notes, a_stand_in_and_user_mode)
 {
 	make_trace("prec.data", SAMPLES({"f"}),
