@@ -34,7 +34,9 @@ static const char *meant_option(const struct argp *root, const char *word)
 		     option && (option->name || option->key || option->doc); option++) {
 			if (option->name && starts_with(option->name, name))
 				return NULL;
-			if (option->name)
+			// The opposite of an option is close in spelling only.
+			if (option->name &&
+			    starts_with(option->name, "no") == starts_with(name, "no"))
 				suggestion_consider(&suggestion, option->name);
 		}
 	}

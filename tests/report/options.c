@@ -18,6 +18,8 @@ Test(wrong_call, a_mistyped_option_gets_a_suggestion)
 	assert_refused("script --imput x", 2, "did you mean --input?");
 	assert_refused("--call-grpah fp true", 125, "did you mean --call-graph?");
 	assert_refused("stat --duartion 1", 125, "did you mean --duration?");
+	assert_refused("flame --noinline", 2, "did you mean --no-inline?");
+	assert_refused("diff --no-children", 2, "--help` lists");
 }
 
 Test(wrong_call, anything_else_is_sent_to_the_help)
