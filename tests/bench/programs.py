@@ -1,4 +1,5 @@
 """The programs that are profiled, each as a function from a rough number of seconds to a command."""
+import math
 import os
 from functools import cache
 
@@ -87,5 +88,10 @@ def server(seconds):
         redis-cli -s redis.sock shutdown nosave; wait""")
 
 
+def for_samples(program, samples, hertz, cpus=1):
+    """Ends it by CPU time, so that a trace has the size that a target names on any machine."""
+    return on_every_cpu(f"prlimit --cpu={math.ceil(samples / hertz / cpus)} {program(1000)}", cpus)
+
+
 def on_every_cpu(command, cpus=CPUS):
-    return script(f"every{abs(hash(command))}.sh", f"for _ in $(seq {cpus}); do {command} & done; wait")
+    return script(f"every{abs(hash((command, cpus)))}.sh", f"for _ in $(seq {cpus}); do {command} & done; wait")

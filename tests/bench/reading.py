@@ -1,5 +1,4 @@
 """The views and exports, on traces and on perf.data."""
-import math
 import os
 import shutil
 import time
@@ -26,7 +25,8 @@ def race_views(name, hottest):
 
 @cache
 def small():
-    in_turn(recording("", programs.python(4), "small.prec"), perf_recording("", programs.python(4), "small.perf"), runs=1)
+    command = programs.for_samples(programs.python, 16000, 4000)
+    in_turn(recording("", command, "small.prec"), perf_recording("", command, "small.perf"), runs=1)
 
 
 def views():
@@ -66,9 +66,8 @@ def first_screen(path):
     return seconds
 
 
-def for_a_million(command, hertz):
-    """Runs it on every CPU, for as much CPU time as 1,000,000 samples and a twentieth take."""
-    return programs.on_every_cpu(f"prlimit --cpu={math.ceil(1.05e6 / hertz / programs.CPUS)} {command}")
+def for_a_million(program, hertz):
+    return programs.for_samples(program, 1.05e6, hertz, programs.CPUS)
 
 
 def beside_plain_report(path):
@@ -84,11 +83,11 @@ def beside_plain_report(path):
 
 
 def stack_views():
-    in_turn(recording("-F 25000 -g", for_a_million(programs.python(1000), 25000), "big.prec"), runs=1)
+    in_turn(recording("-F 25000 -g", for_a_million(programs.python, 25000), "big.prec"), runs=1)
     beside_plain_report("big.prec")
 
     # perf needs minutes to unwind so many stack dumps, so here both read the same kernel chains.
-    once(f"{PERF_RECORD} -e cpu-clock -F 50000 --call-graph fp -o chains.perf -- {for_a_million(programs.with_frame_pointers(1000), 50000)}")
+    once(f"{PERF_RECORD} -e cpu-clock -F 50000 --call-graph fp -o chains.perf -- {for_a_million(programs.with_frame_pointers, 50000)}")
     output(f"{PREC} convert -i chains.perf -o chains.prec")
     section(f"Views of {trace_facts('chains.prec')['samples']:,} samples with frame-pointer stacks")
     race_views("chains", "main")
@@ -102,7 +101,7 @@ def stack_views():
 
 def perf_data():
     section("Reading perf.data")
-    once(f"{PERF_RECORD} -e cpu-clock -F 15000 -m 4096 {DWARF} -o dwarf.perf -- {programs.python(7)}")
+    once(f"{PERF_RECORD} -e cpu-clock -F 15000 -m 4096 {DWARF} -o dwarf.perf -- {programs.for_samples(programs.python, 2**30 / 8400, 15000)}")
     size = f"{os.path.getsize('dwarf.perf') / 2**30:.2f} GB"
     ours = race(f"Call graph of {size} of stack dumps", f"{PREC} report --stdio --children -g --no-inline -i dwarf.perf", f"{PERF_REPORT} --no-inline -i dwarf.perf", times=25)
     if shutil.which("samply"):

@@ -12,7 +12,7 @@ from harness import *
 @cache
 def million(flags):
     """Traces of about 1,000,000 samples from both tools."""
-    command = programs.on_every_cpu(programs.python(14 / programs.CPUS))
+    command = programs.for_samples(programs.python, 1e6, 50000, programs.CPUS)
     name = "million" + flags.replace(" ", "")
     ours, theirs = in_turn(recording(f"-F 50000 {flags}", command, f"{name}.prec"), perf_recording(f"-F 50000 {flags}", command, f"{name}.perf"), runs=1)
     return name, ours, theirs
@@ -20,7 +20,7 @@ def million(flags):
 
 def flat():
     section("Recording without stacks")
-    command = programs.python(6)
+    command = programs.for_samples(programs.python, 1e5, 15000)
     ours, theirs = in_turn(recording("-F 15000", command), perf_recording("-F 15000 -z", command))
     row("Samples of Python at 15 kHz", ours["samples"], unit="")
     row("Bytes a sample, perf with `-z`", ours["bytes"], theirs["bytes"], "B", times=2.5)
@@ -46,11 +46,11 @@ def stacks_of(name, command, hertz, views=True):
 
 def stacks():
     section("Stacks, beside `perf record -z --call-graph dwarf`")
-    stacks_of("Python", programs.python(5.5), 15000)
+    stacks_of("Python", programs.for_samples(programs.python, 1e5, 15000), 15000)
     long_run = stacks_of("cc1plus", programs.compiler(0), 10000)
     short_runs = stacks_of("500 compiler runs", programs.build(0), 10000, views=False)
     row("CPU a sample, beside prec's own on the one long cc1plus", short_runs["cost"], long_run["cost"], times=1)
-    stacks_of("node", programs.node(8), 15000)
+    stacks_of("node", programs.for_samples(programs.node, 1e5, 15000), 15000)
     busy = in_turn(recording("-F 10000 -g", programs.on_every_cpu(programs.python(3))))[0]
     row("Samples lost, every CPU busy at 10 kHz", busy["lost"], unit="", most=0)
     row("... stacks that reach their root", busy["whole"], unit="%", least=99.5)
