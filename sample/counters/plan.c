@@ -18,6 +18,9 @@
 #define ASSUMED_FREQUENCY 20000
 #define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
+// With its registers, and without its chain or stack.
+#define LARGEST_BARE_SAMPLE 384
+
 struct planner {
 	struct plan *plan;
 	const struct sampling *sampling;
@@ -537,6 +540,22 @@ static uint64_t samples_a_second(const struct plan *plan)
 						 : ASSUMED_FREQUENCY;
 	}
 	return rate;
+}
+
+uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes)
+{
+	uint64_t bytes_a_second = 1;
+	vec_for(counter, &plan->counters) {
+		const struct perf_event_attr *attr = &counter->attr.fields;
+		if (!is_clock(attr) || attr->context_switch || !attr->sample_period)
+			return 0;
+		uint64_t chain =
+			attr->sample_type & PERF_SAMPLE_CALLCHAIN ? counter->stacks.chain_limit : 0;
+		bytes_a_second +=
+			(attr->freq ? attr->sample_freq : howmany(NS_PER_S, attr->sample_period)) *
+			(LARGEST_BARE_SAMPLE + chain * sizeof(uint64_t) + attr->sample_stack_user);
+	}
+	return (uint64_t)((double)bytes * NS_PER_S / (double)bytes_a_second);
 }
 
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices)

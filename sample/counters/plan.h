@@ -60,6 +60,8 @@ void plan_free(struct plan *plan);
 uint32_t plan_stack_size(const struct plan *plan);
 // Makes the copies small enough for a ring of that size to bridge a reader's delays.
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices);
+// The least time in which a CPU's samples come to that many bytes; 0 unless all events are clocks.
+uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes);
 
 // A counter that only owns a ring, which wakes its reader at `watermark` bytes.
 union event_attr ring_owner_attr(size_t watermark);

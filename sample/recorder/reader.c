@@ -39,6 +39,7 @@ struct reader {
 	size_t prune_at;
 	struct throttle throttle;
 	bool shedding;
+	uint64_t looked_ns, exits_seen; // When it last chose how to wait.
 
 	pthread_t thread;
 	bool has_thread;
@@ -315,17 +316,36 @@ void reader_drain(struct reader *reader)
 		drain(reader);
 }
 
+// Some kernels wake whoever watches a ring whenever a task with a counter on it ends. While that
+// happens more often than a timer would have to, the timer is cheaper.
+static bool should_nap(struct reader *reader)
+{
+	uint64_t now_ns = sample_clock_ns(), exits = tasks_exit_count(reader->context->tasks);
+	uint64_t nap_ns = reader->context->nap_ns,
+		 elapsed_ns = now_ns - TAKE_AS(reader->looked_ns, now_ns);
+	return nap_ns >= NS_PER_MS &&
+	       (exits - TAKE_AS(reader->exits_seen, exits)) * nap_ns > elapsed_ns;
+}
+
+// False once it is told to stop.
+static bool await_samples(struct reader *reader)
+{
+	struct pollfd fds[] = {{.fd = reader->context->stop_fd, .events = POLLIN},
+			       {.fd = reader->ring.fd, .events = POLLIN}};
+	int ready = should_nap(reader) ? poll(fds, 1, (int)(reader->context->nap_ns / NS_PER_MS))
+				       : poll(fds, ARRAY_LEN(fds), IDLE_WAIT_MS);
+	return ready < 0 || !fds[0].revents;
+}
+
 static void *run(void *argument)
 {
 	struct reader *reader = argument;
 	pthread_setname_np(pthread_self(), "prec-reader");
 	if (!reader->context->real_time)
 		ask_for_prompt_wakeups();
-	struct pollfd fds[] = {{.fd = reader->ring.fd, .events = POLLIN},
-			       {.fd = reader->context->stop_fd, .events = POLLIN}};
 	do
 		drain_fully(reader);
-	while (poll(fds, ARRAY_LEN(fds), IDLE_WAIT_MS) < 0 || !fds[1].revents);
+	while (await_samples(reader));
 	return NULL;
 }
 

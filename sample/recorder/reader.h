@@ -12,6 +12,7 @@ struct reader_context {
 	struct feed *feed;
 	bool attached; // A thread may have the same counter twice.
 	size_t queue_size;
+	uint64_t nap_ns;	     // For so long a ring can go unwatched.
 	int wake_writer_fd, stop_fd; // Event descriptors.
 	bool real_time;		     // The readers' threads are to have that priority.
 };

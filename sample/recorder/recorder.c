@@ -110,6 +110,9 @@ static struct error *make_readers(struct recorder *recorder)
 	shared->plan = &recorder->plan;
 	shared->feed = feed_new(&recorder->rings, &recorder->plan.tracker.fields, shared->tasks);
 	shared->attached = recorder->site->kind == TARGET_TASKS;
+	shared->nap_ns = MIN(
+		TICK_NS, plan_time_to_fill(&recorder->plan,
+					   ring_size(recorder->rings.items[0].samples.ring) / 4));
 	shared->queue_size = LARGEST_QUEUE;
 	while (shared->queue_size > SMALLEST_QUEUE &&
 	       shared->queue_size * recorder->rings.len > ALL_QUEUES)
@@ -373,8 +376,11 @@ static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 		MIN(MAX(recorder->next_tick_ns, now_ns) - now_ns, resting ? cost_ns : TICK_NS);
 	size_t cpus = recorder->readers.len;
 	struct pollfd *polled = recorder->polled.items;
-	if (poll(polled, 2 + (resting ? cpus : 2 * cpus),
-		 MIN((int)howmany(wait_ns, NS_PER_MS), session_timeout(recorder->session))) <= 0)
+	int wait_ms = MIN((int)howmany(wait_ns, NS_PER_MS), session_timeout(recorder->session));
+	// On a ring, the end of any task may wake us.
+	if (resting && wait_ns <= recorder->shared.nap_ns)
+		poll(polled, 2, TAKE_AS(wait_ms, 0));
+	if (poll(polled, 2 + (resting ? cpus : 2 * cpus), wait_ms) <= 0)
 		return;
 	if (polled[1].revents)
 		check_cpus(recorder);

@@ -81,6 +81,15 @@ Test(faults, no_sample_is_misnamed_after_process_records_were_lost)
 	assert_contains(shell_ok("$PREC report").out, "process records");
 }
 
+Test(faults, tasks_that_end_do_not_each_wake_the_readers)
+{
+	struct outcome run = shell_ok(
+		"$PREC -e cpu-clock -g -F 1000 -- bash -c '$WORKLOADS/shares 300 >&2; for _ in {1..3000}; do (:); done; "
+		"grep -h ^voluntary $(grep -l prec-reader /proc/$PPID/task/*/comm | sed s/comm/status/)' | sort -nk2 | tail -n 1 | cut -f2");
+	long wakeups = strtol(run.out, NULL, 10);
+	cr_assert(wakeups > 0 && wakeups < 1500, "%ld wakeups", wakeups);
+}
+
 Test(faults, a_file_size_limit)
 {
 	check_cut_short(shell("ulimit -f 24; " NOISY UNDISTURBED), "File too large");
