@@ -437,11 +437,7 @@ static uint32_t intern_thread(struct encoder *encoder, const struct trace_thread
 
 static uint64_t usual_interval_us(const struct trace_event *event)
 {
-	if (event->flags & (EVENT_FOLLOWER | EVENT_UNTIMED))
-		return 0;
-	if (event->frequency)
-		return NS_PER_S / NS_PER_US / event->frequency;
-	return event->flags & EVENT_NANOSECONDS ? event->period / NS_PER_US : 0;
+	return event->flags & EVENT_UNTIMED ? 0 : event_interval_ns(event) / NS_PER_US;
 }
 
 // Writes how the sample's event, CPU, thread and period differ from before, and gives the flags.

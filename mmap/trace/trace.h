@@ -1,5 +1,6 @@
 // What the writer and the reader of a trace share. docs/trace-format.md has the bytes.
 #pragma once
+#include "base/clock.h"
 #include "mmap/code_file.h"
 
 #define MAX_TRACE_EVENTS 4096
@@ -9,7 +10,7 @@
 #define COMM_SIZE 16
 #define UNKNOWN_CPU UINT16_MAX
 // A sample in [off-cpu] is a wait that ends at its time and lasts for its period, at most this.
-#define LONGEST_WAIT_NS UINT64_C(2000000000)
+#define LONGEST_WAIT_NS (2 * NS_PER_S)
 
 // Why a walk towards the root ended. The numbers are stored in traces.
 enum stack_end {
@@ -48,6 +49,16 @@ struct trace_event {
 	int32_t leader;		    // The position of its group's leader, or -1.
 	uint32_t flags;
 };
+
+// The usual time from one of its samples to the next; 0 if there is none.
+static inline uint64_t event_interval_ns(const struct trace_event *event)
+{
+	if (event->flags & EVENT_FOLLOWER)
+		return 0;
+	if (event->frequency)
+		return NS_PER_S / event->frequency;
+	return event->flags & EVENT_NANOSECONDS ? event->period : 0;
+}
 
 struct trace_metric {
 	const char *name;

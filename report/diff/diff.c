@@ -1,6 +1,5 @@
 #include "report/diff/diff.h"
 
-#include "base/clock.h"
 #include "report/diff/noise.h"
 #include "report/intern.h"
 
@@ -80,10 +79,8 @@ static double usual_period(const struct profile_event *event)
 {
 	const struct trace_event *about = &event->about;
 	double mean = (double)event->unfiltered.period / (double)MAX(event->unfiltered.samples, 1);
-	double asked = about->frequency ? (double)NS_PER_S / (double)about->frequency
-					: (double)about->period;
-	bool is_clock = about->flags & EVENT_NANOSECONDS && !(about->flags & EVENT_FOLLOWER);
-	return is_clock && asked > 0 ? fmin(mean, asked) : mean;
+	double asked = (double)event_interval_ns(about);
+	return about->flags & EVENT_NANOSECONDS && asked > 0 ? fmin(mean, asked) : mean;
 }
 
 static void judge_rows(struct diff_table *table)

@@ -25,9 +25,12 @@
 #define ALL_QUEUES (16 << 20)
 #define SMALLEST_QUEUE (512 << 10)
 #define LARGEST_QUEUE (2 << 20)
-// A process record wakes us at once, until there have been too many: then one wakeup in this long.
-#define PROCESS_WAKEUP_COST_NS (10 * NS_PER_MS)
-#define PROCESS_WAKEUP_CREDIT_NS (2 * NS_PER_S)
+// A process record wakes us at once, until there have been too many: then we rest between wakeups,
+// for as long as so many samples take, within the two bounds.
+#define PROMPT_WAKEUPS 200
+#define SAMPLES_IN_REST 40
+#define SHORTEST_REST_NS (10 * NS_PER_MS)
+#define LONGEST_REST_NS (40 * NS_PER_MS)
 // The hurry is for files that may soon be deleted. After so long without a new one, it is halved.
 #define SETTLED_FILES_NS (10 * NS_PER_S)
 // The counters are asked for their losses once a second, if that takes no more than this share.
@@ -361,17 +364,26 @@ static bool tick(struct recorder *recorder, uint64_t now_ns)
 		recorder->options.tick(recorder->options.tick_context, &progress));
 }
 
+static uint64_t rest_ns(const struct recorder *recorder, uint64_t now_ns)
+{
+	uint64_t interval_ns = LONGEST_REST_NS;
+	vec_for(event, &recorder->plan.events)
+		interval_ns = MIN(interval_ns, event_interval_ns(event));
+	bool settled = now_ns > live_code_last_new_file_ns(recorder->live_code) + SETTLED_FILES_NS;
+	return MIN(MAX(SAMPLES_IN_REST * interval_ns, SHORTEST_REST_NS) * (settled ? 2 : 1),
+		   LONGEST_REST_NS);
+}
+
 // Waits for something to do, and gives a thread to each ring that is filling.
 static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 {
 	uint64_t now_ns = sample_clock_ns();
-	bool settled = now_ns > live_code_last_new_file_ns(recorder->live_code) + SETTLED_FILES_NS;
-	uint64_t cost_ns = PROCESS_WAKEUP_COST_NS * (settled ? 2 : 1);
+	uint64_t cost_ns = rest_ns(recorder, now_ns);
 	recorder->wakeups_paid_until_ns =
 		MAX(recorder->wakeups_paid_until_ns, now_ns) + (pace == FEED_BUSY ? 0 : cost_ns);
 	bool resting = pace == FEED_STALLED ||
 		       (pace == FEED_CALM &&
-			recorder->wakeups_paid_until_ns > now_ns + PROCESS_WAKEUP_CREDIT_NS);
+			recorder->wakeups_paid_until_ns > now_ns + PROMPT_WAKEUPS * cost_ns);
 	uint64_t wait_ns =
 		MIN(MAX(recorder->next_tick_ns, now_ns) - now_ns, resting ? cost_ns : TICK_NS);
 	size_t cpus = recorder->readers.len;
