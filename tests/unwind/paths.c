@@ -23,9 +23,9 @@ const char *folded_stacks(void)
 	return export_folded().out;
 }
 
-// On a busy machine the recorder gives up depth, which is no fault of the unwinder.
-static double percent_shed(const char *notes)
+double percent_shed(void)
 {
+	const char *notes = export_folded().err;
 	const char *line = strstr(notes, "while prec was behind");
 	while (line && line > notes && line[-1] != '\n')
 		line--;
@@ -97,7 +97,7 @@ void check_paths(double percent, const char *const *paths)
 	}
 	struct outcome exported = export_folded();
 	const char *folded = exported.out;
-	percent += percent_shed(exported.err);
+	percent += percent_shed();
 	AUTO_FREE char *lines = str_copy(folded);
 	AUTO_BUFFER unforeseen = {};
 	double total = 0, truncated = 0;
