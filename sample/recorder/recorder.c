@@ -107,15 +107,21 @@ static struct error *open_rings(struct recorder *recorder)
 	return NULL;
 }
 
+// Until a ring is a quarter full, or longer if its second half then still bridges any likely stall.
+static uint64_t nap_ns(const struct recorder *recorder)
+{
+	uint64_t half_ns = plan_time_to_fill(&recorder->plan,
+					     ring_size(recorder->rings.items[0].samples.ring) / 2);
+	return half_ns >= TICK_NS ? TICK_NS : half_ns / 2;
+}
+
 static struct error *make_readers(struct recorder *recorder)
 {
 	struct reader_context *shared = &recorder->shared;
 	shared->plan = &recorder->plan;
 	shared->feed = feed_new(&recorder->rings, &recorder->plan.tracker.fields, shared->tasks);
 	shared->attached = recorder->site->kind == TARGET_TASKS;
-	shared->nap_ns = MIN(
-		TICK_NS, plan_time_to_fill(&recorder->plan,
-					   ring_size(recorder->rings.items[0].samples.ring) / 4));
+	shared->nap_ns = nap_ns(recorder);
 	shared->queue_size = LARGEST_QUEUE;
 	while (shared->queue_size > SMALLEST_QUEUE &&
 	       shared->queue_size * recorder->rings.len > ALL_QUEUES)
