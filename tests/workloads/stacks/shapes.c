@@ -170,6 +170,9 @@ KEEP_FUNCTION static void in_context(void)
 KEEP_FUNCTION static void in_fork(void)
 {
 	if (!fork()) {
+		// Some Arm kernels cannot copy a page that the child has yet to use, and the outer
+		// frames may lie in the next one.
+		(void)*(char *volatile *)arguments;
 		in_inner();
 		_exit(0);
 	}
