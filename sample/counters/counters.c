@@ -226,10 +226,8 @@ void counters_enable(struct counters *counters, bool enabled)
 }
 
 // A counter that has failed reads as empty, and keeps its last figures.
-static void read_one(const struct counters *counters, struct open_counter *open, uint64_t format)
+static void read_one(struct open_counter *open, uint64_t format, uint64_t *words, size_t room)
 {
-	size_t room = 2 * counters->plan->counters.len + 2;
-	AUTO_FREE uint64_t *words = mem_alloc(room, sizeof(*words));
 	if (read(open->fd, words, room * sizeof(*words)) <= 0)
 		return;
 	// A group's values follow their number, the leader's first.
@@ -241,16 +239,18 @@ static void read_one(const struct counters *counters, struct open_counter *open,
 struct trace_losses counters_read(struct counters *counters, struct event_totals *totals)
 {
 	struct trace_losses losses = {};
+	size_t room = 2 * counters->plan->counters.len + 2;
+	AUTO_FREE uint64_t *words = mem_alloc(room, sizeof(*words));
 	vec_for(open, &counters->open) {
 		if (open->planned == TRACKER) {
-			read_one(counters, open, counters->plan->tracker.fields.read_format);
+			read_one(open, counters->plan->tracker.fields.read_format, words, room);
 			losses.process_records += open->dropped;
 		}
 		if (open->planned >= GUARD)
 			continue;
 		const struct planned_counter *planned =
 			&counters->plan->counters.items[open->planned];
-		read_one(counters, open, planned->attr.fields.read_format);
+		read_one(open, planned->attr.fields.read_format, words, room);
 		if (is_clock(&planned->attr.fields)) {
 			losses.throttles += open->dropped;
 			losses.throttled_ns += open->dropped * planned->attr.fields.sample_period;
