@@ -83,8 +83,8 @@ Test(unwind_languages, node)
 		shell_ok("$PREC export --format folded | awk '/in_leaf/ {all += $NF} "
 			 "/truncated.*in_leaf/ {cut += $NF} END {print 100 * cut / all}'")
 			.out;
-	cr_assert_lt(strtod(share, NULL), 0.5 + 3 * percent_shed(), "%s%s", share,
-		     shell_ok("$PREC report --json").err);
+	const char *notes = shell_ok("$PREC export --format folded").err;
+	cr_assert_lt(strtod(share, NULL), 0.5 + 3 * percent_shed(notes), "%s%s", share, notes);
 }
 
 static void record_java(const char *flags, const char *prelude)

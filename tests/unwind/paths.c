@@ -23,9 +23,8 @@ const char *folded_stacks(void)
 	return export_folded().out;
 }
 
-double percent_shed(void)
+double percent_shed(const char *notes)
 {
-	const char *notes = export_folded().err;
 	const char *line = strstr(notes, "while prec was behind");
 	while (line && line > notes && line[-1] != '\n')
 		line--;
@@ -97,7 +96,7 @@ void check_paths(double percent, const char *const *paths)
 	}
 	struct outcome exported = export_folded();
 	const char *folded = exported.out;
-	percent += percent_shed();
+	percent += percent_shed(exported.err);
 	AUTO_FREE char *lines = str_copy(folded);
 	AUTO_BUFFER unforeseen = {};
 	double total = 0, truncated = 0;

@@ -14,7 +14,7 @@ void check_paths(double percent, const char *const *paths);
 // The lines of `prec export --format folded`.
 const char *folded_stacks(void);
 // On a busy machine the recorder gives up depth, which is no fault of the unwinder.
-double percent_shed(void);
+double percent_shed(const char *notes);
 
 // Samples user mode often, so that short tests reach many instructions.
 #define RECORD "$PREC -q -e cpu-clock:u -F 10000 "
