@@ -68,4 +68,26 @@ Test(unwind_decode, code_whose_frame_a_callee_builds_has_none_before_that_call)
 	}
 	cr_assert_eq(x86_follow(&code, (uintptr_t)function + 20, true).kind, RULE_FROM_FP);
 }
+
+Test(unwind_decode, every_step_of_a_prologue_has_a_rule_though_no_return_is_near)
+{
+	// sub $24,%rsp; mov %rbp,16(%rsp); mov %rsp,%rbp; add $16,%rbp; and then only nops.
+	static uint8_t function[1024];
+	memset(function, 0x90, sizeof(function));
+	static const char prologue[] = "\x48\x83\xec\x18\x48\x89\x6c\x24\x10"
+				       "\x48\x8b\xec\x48\x83\xc5\x10";
+	memcpy(function, prologue, sizeof(prologue) - 1);
+	static const struct {
+		unsigned offset;
+		int cfa, fp_slot;
+	} places[] = {{0, 8, 0}, {4, 32, 0}, {9, 32, -16}, {12, 32, -16}};
+	struct code code;
+	code_open(&code, -1, getpid());
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		struct rule rule = x86_follow(&code, (uintptr_t)function + places[i].offset, true);
+		cr_assert(rule.kind == RULE_FROM_SP && rule.cfa == places[i].cfa &&
+				  rule.fp_slot == places[i].fp_slot,
+			  "at %u", places[i].offset);
+	}
+}
 #endif

@@ -317,8 +317,17 @@ static bool precedes_shared_prologue(struct code *code, uint64_t position)
 	       x86_decode(code, entry + 15).action == X86_CALL;
 }
 
+// HotSpot points the frame pointer at the record in two steps. The first says what they are for.
+static uint64_t start_of_frame_setup(struct code *code, uint64_t position)
+{
+	bool between = x86_decode(code, position).action == X86_ADD_FP &&
+		       code_is(code, position - 3, "\x48\x8b\xec");
+	return between ? position - 3 : position;
+}
+
 struct rule x86_follow(struct code *code, uint64_t position, bool exact)
 {
+	position = start_of_frame_setup(code, position);
 	if (exact && code->pid && precedes_shared_prologue(code, position))
 		return (struct rule){.kind = RULE_RECORD_OR_FRAMELESS, .cfa = 8, .return_slot = -8};
 	struct search search = {
