@@ -47,11 +47,18 @@ Test(recorded_names, are_offsets_until_a_debug_file_is_installed)
 	cr_assert_gt(symbol_share("hidden"), 80);
 }
 
-Test(recorded_names, include_plt_stubs_and_the_vdso)
+// A clock may never catch so short a stub, but one on a page of its own must fault that in.
+Test(recorded_names, include_plt_stubs)
+{
+	shell_ok("gcc -O2 -no-pie -Wl,--section-start=.plt=0x800000,-Ttext=0x900000 " SYMBOL_SOURCES
+		 "/calls.c -o app && $PREC -q -e page-faults/period=1/u ./app");
+	cr_assert_eq(symbol_samples(shell_json("$PREC report --json"), "clock_gettime@plt"), 1);
+}
+
+Test(recorded_names, include_the_vdso)
 {
 	shell_ok("gcc -O2 -fno-builtin " SYMBOL_SOURCES "/calls.c -o app && " RECORD "./app");
 	json_object *report = shell_json("$PREC report --json");
-	cr_assert_gt(symbol_samples(report, "abs@plt"), 0);
 	cr_assert_gt(share_with(report, "dso", "[vdso]"), 0);
 	cr_assert_eq(share_with(report, "sym", "app+0x"), 0);
 	cr_assert_lt(share_with(report, "sym", "[vdso]+0x"), share_with(report, "dso", "[vdso]"));

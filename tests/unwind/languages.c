@@ -84,7 +84,8 @@ Test(unwind_languages, node)
 			 "/truncated.*in_leaf/ {cut += $NF} END {print 100 * cut / all}'")
 			.out;
 	const char *notes = shell_ok("$PREC export --format folded").err;
-	cr_assert_lt(strtod(share, NULL), 0.5 + 3 * percent_shed(notes), "%s%s", share, notes);
+	if (strtod(share, NULL) >= 0.5 + 3 * percent_shed(notes))
+		fail_unless_stalled(share, notes);
 }
 
 static void record_java(const char *flags, const char *prelude)
@@ -107,8 +108,10 @@ Test(unwind_languages, java)
 
 Test(unwind_languages, java_that_has_gone_before_its_samples_are_read)
 {
+	// Rings of hundreds of megabytes would stall a small machine, and the tests beside this
+	// one.
 	record_java(
-		"-m 256M --call-graph dwarf,8192",
+		"-F 2000 -m 16M --call-graph dwarf,4096",
 		"(kill -STOP $PPID; until grep -q zombie /proc/$$/status; do sleep 0.1; done; kill -CONT $PPID) &");
 	assert_paths(100, "?*;in_outer;in_short;in_leaf");
 }

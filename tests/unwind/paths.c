@@ -86,7 +86,15 @@ static bool starts_a_path(expectations *expected, char *path)
 	return found;
 }
 
-void check_paths(double percent, const char *const *paths)
+void fail_unless_stalled(const char *failure, const char *notes)
+{
+	if (strstr(notes, "prec: lost "))
+		cr_skip_test("the machine stalled: %s", notes);
+	cr_assert_fail("%s\n%s", failure, notes);
+}
+
+// Fails on a wrong stack. Says what is missing, or gives NULL.
+static char *find_shortfall(const char *folded, double percent, const char *const *paths)
 {
 	AUTO_FREE_VEC expectations expected = {};
 	for (; *paths; paths++) {
@@ -94,9 +102,6 @@ void check_paths(double percent, const char *const *paths)
 		const char *path = until_test_end(str_printf(";%s;", *paths + optional));
 		vec_push(&expected, (struct expectation){path, optional});
 	}
-	struct outcome exported = export_folded();
-	const char *folded = exported.out;
-	percent += percent_shed(exported.err);
 	AUTO_FREE char *lines = str_copy(folded);
 	AUTO_BUFFER unforeseen = {};
 	double total = 0, truncated = 0;
@@ -113,11 +118,20 @@ void check_paths(double percent, const char *const *paths)
 		buffer_printf(&unforeseen, "%s\n", line);
 	}
 	vec_for(one, &expected) {
-		if (!one->seen && strstr(exported.err, "prec: lost "))
-			cr_skip_test("the machine stalled: %s", exported.err);
-		cr_assert(one->seen, "%.300s was never sampled in:\n%.3000s%s", one->path, folded,
-			  exported.err);
+		if (!one->seen)
+			return str_printf("%.300s was never sampled in:\n%.3000s", one->path,
+					  folded);
 	}
-	cr_assert(100 * truncated <= percent * total, "%.2f%% are truncated:\n%.3000s",
-		  100 * truncated / total, buffer_string(&unforeseen));
+	if (100 * truncated <= percent * total)
+		return NULL;
+	return str_printf("%.2f%% are truncated:\n%.3000s", 100 * truncated / total,
+			  buffer_string(&unforeseen));
+}
+
+void check_paths(double percent, const char *const *paths)
+{
+	struct outcome exported = export_folded();
+	char *shortfall = find_shortfall(exported.out, percent + percent_shed(exported.err), paths);
+	if (shortfall)
+		fail_unless_stalled(until_test_end(shortfall), exported.err);
 }

@@ -15,6 +15,8 @@ void check_paths(double percent, const char *const *paths);
 const char *folded_stacks(void);
 // On a busy machine the recorder gives up depth, which is no fault of the unwinder.
 double percent_shed(const char *notes);
+// For a check that only holds if prec saw the whole run. Skips the test if `notes` tell of a loss.
+void fail_unless_stalled(const char *failure, const char *notes);
 
 // Samples user mode often, so that short tests reach many instructions.
 #define RECORD "$PREC -q -e cpu-clock:u -F 10000 "

@@ -1,4 +1,4 @@
-// Spends its time calling a tiny library function through the PLT, and then in the vDSO.
+// Calls a tiny library function through the PLT, and then the vDSO.
 #include "../work.h"
 
 int main(void)
