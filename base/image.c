@@ -54,18 +54,19 @@ struct image *image_open(int fd)
 	if (!image->elf || !gelf_getehdr(image->elf, &image->header))
 		return NULL;
 
-	// Sections come first, as a debug file's segments point at nothing.
-	GElf_Shdr section;
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(image->elf, at));) {
-		if (gelf_getshdr(at, &section) && section.sh_type == SHT_NOTE)
-			look_for_build_id(image, section.sh_offset, section.sh_size);
-	}
+	// Segments come first: those of a running program need nothing from the disk.
 	GElf_Phdr segment;
 	for (int i = 0; i < image->header.e_phnum && gelf_getphdr(image->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			vec_push(&image->loads, segment);
 		else if (segment.p_type == PT_NOTE)
 			look_for_build_id(image, segment.p_offset, segment.p_filesz);
+	}
+	// A debug file's may point at nothing.
+	GElf_Shdr section;
+	for (Elf_Scn *at = NULL; !image->build_id.size && (at = elf_nextscn(image->elf, at));) {
+		if (gelf_getshdr(at, &section) && section.sh_type == SHT_NOTE)
+			look_for_build_id(image, section.sh_offset, section.sh_size);
 	}
 	return TAKE(image);
 }

@@ -148,7 +148,12 @@ static void start_entry(struct entry *entry, enum entry_kind kind, const struct 
 	entry->sample.text = NULL;
 }
 
-// Like the next, false if the queue is full.
+static bool is_nearly_full(struct ring *ring)
+{
+	return ring_backlog(ring) > ring_size(ring) / 4 * 3;
+}
+
+// Like the next, false if the record has to wait: for room in the queue, or for an unwind table.
 static bool take_sample(struct reader *reader, const struct perf_event_header *record)
 {
 	struct cursor body = record_body(record);
@@ -180,8 +185,11 @@ static bool take_sample(struct reader *reader, const struct perf_event_header *r
 		return false;
 	start_entry(entry, counter->role == ROLE_SWITCH_STACK ? ENTRY_SWITCH_STACK : ENTRY_SAMPLE,
 		    reader, counter, thread, sample.origin.time_ns);
-	size_t frames = resolve_sample(reader->resolver, thread, &counter->stacks, &sample,
-				       crowded || reader->shedding, entry->frames, &entry->sample);
+	bool shed = crowded || reader->shedding;
+	size_t frames = resolve_sample(reader->resolver, thread, &counter->stacks, &sample, shed,
+				       entry->frames, &entry->sample);
+	if (entry->sample.stack_end == STACK_SHED && !shed && !is_nearly_full(reader->ring.ring))
+		return false;
 	entry->sample.period = sample.period;
 	uint64_t *periods = (uint64_t *)(entry->frames + frames);
 	if (sample.value_count) {
@@ -259,7 +267,7 @@ static void pace(struct reader *reader, size_t *last_backlog)
 	release(reader);
 	queue_publish(reader->queue);
 	size_t backlog = ring_backlog(ring);
-	if (backlog > ring_size(ring) / 4 * 3 && backlog >= *last_backlog)
+	if (is_nearly_full(ring) && backlog >= *last_backlog)
 		reader->shedding = true;
 	else if (backlog < ring_size(ring) / 2)
 		reader->shedding = false;
@@ -284,7 +292,7 @@ static bool take_records(struct reader *reader)
 	return !record;
 }
 
-// False if it has to wait for the writer. The kernel then counts what no longer fits the ring.
+// False if it has to wait. The kernel then counts what no longer fits the ring.
 static bool drain(struct reader *reader)
 {
 	uint64_t started_ns = sample_clock_ns();

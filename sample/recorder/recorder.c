@@ -454,8 +454,7 @@ static struct error *finish(struct recorder *recorder)
 		return finish_trace(recorder);
 	uint64_t written = 0, moved_ns = sample_clock_ns();
 	for (;;) {
-		uint64_t wake_ns = clock_ns(CLOCK_REALTIME) + TICK_NS;
-		struct timespec wake = {(time_t)(wake_ns / NS_PER_S), (long)(wake_ns % NS_PER_S)};
+		struct timespec wake = timespec_of(clock_ns(CLOCK_REALTIME) + TICK_NS);
 		void *error;
 		if (!pthread_timedjoin_np(finisher, &error, &wake))
 			return error;

@@ -101,10 +101,9 @@ static uint64_t interval_end(const struct counting *counting)
 static void wait_for_news(const struct session *session, uint64_t until_ns)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	uint64_t wait_ns =
-		MIN((uint64_t)session_timeout(session) * NS_PER_MS, MAX(until_ns, now_ns) - now_ns);
-	ppoll(&(struct pollfd){.fd = session_fd(session), .events = POLLIN}, 1,
-	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
+	struct timespec wait = timespec_of(MIN((uint64_t)session_timeout(session) * NS_PER_MS,
+					       MAX(until_ns, now_ns) - now_ns));
+	ppoll(&(struct pollfd){.fd = session_fd(session), .events = POLLIN}, 1, &wait, NULL);
 }
 
 // Leaves the counts of the run, or of its last interval, in `latest`.

@@ -46,6 +46,7 @@ void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t p
 	cache->pid = pid;
 	cache->tid = tid;
 	cache->walks++;
+	cache->deferred.serial = 0;
 }
 
 // The newer entry of a set comes first.
@@ -104,10 +105,14 @@ struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct plac
 		.serial = place->range->file->serial,
 		.learnt = rule_cache_epoch(cache),
 		.call_site = table ? CALL_UNCHECKED : CALL_POSSIBLE,
-		.rule = table ? table_rule(table, cache->arch, place->offset, place->exact, NULL)
+		.rule = table ? table_rule(table, cache->arch, place->offset, place->exact,
+					   cache->pid, NULL)
 			      : read_jit_code(cache, place),
 	};
-	return insert(cache, &entry);
+	if (entry.rule.kind != RULE_DEFERRED)
+		return insert(cache, &entry);
+	cache->deferred = entry;
+	return &cache->deferred;
 }
 
 const struct general_rule *rule_cache_general(struct rule_cache *cache, const struct place *place)
@@ -117,7 +122,7 @@ const struct general_rule *rule_cache_general(struct rule_cache *cache, const st
 	struct cached_general *entry = &cache->generals[rule_hash(key, serial) % GENERAL_RULES];
 	if (entry->key != key || entry->serial != serial) {
 		struct rule rule = table_rule(place->range->table, cache->arch, place->offset,
-					      place->exact, &entry->rule);
+					      place->exact, false, &entry->rule);
 		entry->key = key;
 		entry->serial = serial;
 		entry->found = rule.from_cfi ? rule.kind != RULE_NONE : rule.kind == RULE_GENERAL;

@@ -29,6 +29,8 @@ struct rule_cache {
 	uint32_t walks;
 	const struct arch *arch;
 	pid_t pid, tid;
+	struct cached_rule
+		deferred; // Has a serial if this walk has met a rule that is yet to come.
 };
 
 void rule_cache_init(struct rule_cache *cache);

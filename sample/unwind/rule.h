@@ -8,6 +8,7 @@
 
 enum rule_kind {
 	RULE_NONE,
+	RULE_DEFERRED, // Ask again later.
 	RULE_ROOT,
 	RULE_OTHER_STACK, // The caller is on a stack that was not copied.
 	RULE_FROM_SP,	  // The CFA is `cfa` above the stack pointer,

@@ -4,6 +4,7 @@
 #include "sample/unwind/cfi.h"
 #include "sample/unwind/go.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
@@ -12,11 +13,16 @@
 #define MEMORY_BUDGET (24 << 20)
 #define IDLE_NS NS_PER_S
 #define TABLE_OVERHEAD (16 << 10) // libelf's and libdw's own, roughly.
+// Enough for most tables that are in the page cache.
+#define LOADER_WAIT_NS NS_PER_MS
 
 struct unwind_table {
 	const struct code_file *file;
 	pthread_mutex_t lock; // Guards the handles, which threads cannot share even to read.
 	bool unusable, may_hold_c_library;
+	bool has_loader; // Until it is joined, that thread owns the handles.
+	pthread_t loader;
+	const struct arch *arch;
 	struct image *image; // NULL while not loaded.
 	struct cfi *cfi;
 	struct go_table go;
@@ -55,18 +61,6 @@ static void unload(struct unwind_table *table)
 	close_handles(table);
 }
 
-void unwind_table_free(struct unwind_table *table)
-{
-	if (!table)
-		return;
-	pthread_mutex_lock(&loaded.lock);
-	if (table->image)
-		unload(table);
-	pthread_mutex_unlock(&loaded.lock);
-	pthread_mutex_destroy(&table->lock);
-	free(table);
-}
-
 static void admit(struct unwind_table *table)
 {
 	pthread_mutex_lock(&loaded.lock);
@@ -91,33 +85,91 @@ static bool is_c_library(const struct code_file *file)
 	       starts_with(name, "libpthread") || starts_with(name, "ld-musl");
 }
 
-static bool load(struct unwind_table *table, const struct arch *arch)
+// NULL if the table is unusable.
+static void *load(void *argument)
 {
+	struct unwind_table *table = argument;
 	struct image *image = table->image = image_open(table->file->fd);
-	if (!image || image->header.e_machine != arch->machine ||
+	if (!image || image->header.e_machine != table->arch->machine ||
 	    image->header.e_ident[EI_CLASS] != ELFCLASS64)
-		return false;
+		return NULL;
 	table->may_hold_c_library =
 		is_c_library(table->file) || !image_section(image, ".interp", NULL);
 	// Go's .debug_frame says less than its own table, and has to be inflated.
 	bool is_go = go_table_read(image, &table->go);
-	table->cfi = cfi_load(image, arch, !is_go);
+	table->cfi = cfi_load(image, table->arch, !is_go);
 	table->size = TABLE_OVERHEAD + cfi_size(table->cfi) + cursor_left(&table->go.bytes);
-	return code_file_unchanged(table->file);
+	return code_file_unchanged(table->file) ? table : NULL;
 }
 
-static bool make_ready(struct unwind_table *table, const struct arch *arch)
+static void finish_loading(struct unwind_table *table, bool usable)
+{
+	table->has_loader = false;
+	table->unusable = !usable;
+	if (usable)
+		admit(table);
+	else
+		close_handles(table);
+}
+
+static void await_loader(struct unwind_table *table)
+{
+	void *usable;
+	if (table->has_loader && !pthread_join(table->loader, &usable))
+		finish_loading(table, usable);
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+	if (!table)
+		return;
+	pthread_mutex_lock(&table->lock);
+	await_loader(table);
+	pthread_mutex_unlock(&table->lock);
+	pthread_mutex_lock(&loaded.lock);
+	if (table->image)
+		unload(table);
+	pthread_mutex_unlock(&loaded.lock);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
+}
+
+// The loader is as urgent as the reader that waits for it.
+static bool start_loader(struct unwind_table *table)
+{
+	if (pthread_create(&table->loader, NULL, load, table))
+		return false;
+	int policy;
+	struct sched_param priority;
+	pthread_getschedparam(pthread_self(), &policy, &priority);
+	pthread_setschedparam(table->loader, policy, &priority);
+	return true;
+}
+
+static bool is_in_memory(const struct code_file *file)
+{
+	return fcntl(file->fd, F_GET_SEALS) >= 0;
+}
+
+// False if it is still being read, which only `may_defer` allows.
+static bool make_ready(struct unwind_table *table, const struct arch *arch, bool may_defer)
 {
 	atomic_store_explicit(&table->used_ns, clock_ns(CLOCK_MONOTONIC_COARSE),
 			      memory_order_relaxed);
-	if (table->image)
-		return table->image->header.e_machine == arch->machine;
-	table->unusable = table->unusable || !load(table, arch);
-	if (table->unusable)
-		close_handles(table);
-	else
-		admit(table);
-	return !table->unusable;
+	struct timespec until = {};
+	if (!table->has_loader && !table->image && !table->unusable) {
+		table->arch = arch;
+		table->has_loader = may_defer && !is_in_memory(table->file) && start_loader(table);
+		until = timespec_of(clock_ns(CLOCK_REALTIME) + LOADER_WAIT_NS);
+		if (!table->has_loader)
+			finish_loading(table, load(table));
+	}
+	void *usable;
+	if (!may_defer)
+		await_loader(table);
+	else if (table->has_loader && !pthread_timedjoin_np(table->loader, &usable, &until))
+		finish_loading(table, usable);
+	return !table->has_loader;
 }
 
 struct rule rule_from_code(const struct arch *arch, struct code *code, uint64_t position,
@@ -202,12 +254,14 @@ static struct rule find_rule(struct unwind_table *table, const struct arch *arch
 }
 
 struct rule table_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
-		       bool exact, struct general_rule *general)
+		       bool exact, bool may_defer, struct general_rule *general)
 {
 	// With nothing to read, all that is left is the kernel's word on frame pointers.
 	struct rule rule = {.kind = RULE_NONE, .keeps_record = true};
 	pthread_mutex_lock(&table->lock);
-	if (make_ready(table, arch))
+	if (!make_ready(table, arch, may_defer))
+		rule = (struct rule){.kind = RULE_DEFERRED};
+	else if (table->image && table->arch == arch)
 		rule = find_rule(table, arch, offset, exact, general);
 	pthread_mutex_unlock(&table->lock);
 	return rule;

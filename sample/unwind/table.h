@@ -4,9 +4,10 @@
 #include "sample/unwind/unwind.h"
 
 // `offset` is that of an instruction if `exact`, and else a return address less one. `general` may
-// be NULL, and is filled in for RULE_GENERAL and for a rule that is `from_cfi`.
+// be NULL, and is filled in for RULE_GENERAL and for a rule that is `from_cfi`. With `may_defer` it
+// gives RULE_DEFERRED, and does not wait, while the table is coming from the disk.
 struct rule table_rule(struct unwind_table *table, const struct arch *arch, uint64_t offset,
-		       bool exact, struct general_rule *general);
+		       bool exact, bool may_defer, struct general_rule *general);
 
 enum call_site {
 	CALL_UNCHECKED,

@@ -89,6 +89,14 @@ static enum stack_end first_frame_only(struct walk *walk, const struct registers
 	return STACK_NO_RULE;
 }
 
+// Without one of its rules, a walk has not checked the frames that it found.
+static enum stack_end finish_walk(const struct walk *walk, enum stack_end end, size_t *count)
+{
+	bool deferred = walk->cache->deferred.serial;
+	*count = deferred ? 0 : walk->count;
+	return deferred ? STACK_SHED : end;
+}
+
 enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *stack,
 			    struct raw_frame *frames, size_t most, size_t *count)
 {
@@ -101,8 +109,7 @@ enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *
 	    !stack_pages_touch(stack->tid, registers.values[walk.arch->sp] + stack->size,
 			       walk.wanted))
 		unwinder->unreadable = stack->pid;
-	*count = walk.count;
-	return end;
+	return finish_walk(&walk, end, count);
 }
 
 // Whether the frame pointer is still that of some caller.
@@ -154,7 +161,5 @@ enum stack_end unwind_chain(struct unwinder *unwinder, const struct user_stack *
 			    struct raw_frame *frames, size_t most, size_t *count)
 {
 	struct walk walk = start_walk(unwinder, stack, frames, most);
-	enum stack_end end = follow_chain(&walk);
-	*count = walk.count;
-	return end;
+	return finish_walk(&walk, follow_chain(&walk), count);
 }

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (namer->name(namer->context, &file, offset, 0, &name) &&
 		    (name.start > offset || !*name.symbol))
 			abort();
-		table_rule(table, arch, offset, offset % 2, &(struct general_rule){});
+		table_rule(table, arch, offset, offset % 2, false, &(struct general_rule){});
 		table_call_site(table, arch, offset);
 	}
 	unwind_table_free(table);

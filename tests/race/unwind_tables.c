@@ -24,7 +24,9 @@ static uint64_t function_offset;
 static void use_tables(size_t first, size_t count)
 {
 	for (size_t i = first; i < first + count; i++) {
-		struct rule rule = table_rule(tables[i], &ARCH, function_offset, true, NULL);
+		struct rule rule = {.kind = RULE_DEFERRED};
+		for (size_t turn = i; rule.kind == RULE_DEFERRED; turn++)
+			rule = table_rule(tables[i], &ARCH, function_offset, true, turn % 8, NULL);
 		if (!rule.from_cfi || rule.kind != RULE_FROM_SP)
 			abort();
 	}

@@ -176,6 +176,18 @@ Test(faults, a_stalled_disk_costs_counted_samples_and_not_the_workload)
 		     json_number(shell_json("$PREC info --json"), "/events/0/counted"));
 }
 
+// The unwind tables of the C library take ten times as long to come as the ring lasts.
+Test(faults, a_slow_read_of_unwind_tables_costs_depth_and_not_samples)
+{
+	struct outcome run = shell_ok(BUILD_DISK("-DSLOW_READS") ON_THAT_DISK
+				      "-g -e cpu-clock:u -- $WORKLOADS/shares 3000");
+	json_object *report = report_by("sym");
+	cr_assert_lt(json_number(report, "/lost"), 500, "%s", run.err);
+	struct outcome folded = shell_ok("$PREC export --format folded");
+	assert_contains(folded.out, "shares;_start;");
+	assert_contains(folded.err, "while prec was behind");
+}
+
 Test(faults, term_ends_a_recording_whose_snapshot_stays_stalled)
 {
 	struct outcome run =

@@ -1,5 +1,6 @@
 // For LD_PRELOAD. While a file named "stalled" exists, writes to regular files do not return. With
-// -DONLY_NEW_FILES, those that are not empty are spared.
+// -DONLY_NEW_FILES, those that are not empty are spared. With -DSLOW_READS, a read of more than a
+// page takes 300 ms.
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +18,16 @@ static void await_disk(int fd)
 	while (!access("stalled", F_OK))
 		usleep(10000);
 }
+
+#ifdef SLOW_READS
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
+{
+	struct stat status;
+	if (nbytes > 4096 && !fstat(fd, &status) && status.st_nlink)
+		usleep(300000);
+	return syscall(SYS_pread64, fd, buf, nbytes, offset);
+}
+#endif
 
 ssize_t write(int fd, const void *buf, size_t n)
 {
