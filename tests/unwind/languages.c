@@ -22,7 +22,8 @@ static void record_switches(const char *flags, const char *arguments)
 static void check_throws(const char *flags)
 {
 	record_switches(flags, "");
-	assert_paths(10, "*;main;in_catcher;in_cleaner;in_thrower;*",
+	// How long libgcc takes to load the registers depends on the processor.
+	assert_paths(30, "*;main;in_catcher;in_cleaner;in_thrower;*",
 		     "*;main;in_catcher;in_cleaner;*");
 }
 
