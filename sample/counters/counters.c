@@ -1,5 +1,6 @@
 #include "sample/counters/counters.h"
 
+#include "base/table.h"
 #include "sample/counters/terms.h"
 
 #include <errno.h>
@@ -17,12 +18,15 @@ struct open_counter {
 	uint64_t counted, dropped; // As last read.
 };
 
+DEFINE_SET(task_set, pid_t)
+
 struct counters {
 	const struct plan *plan;
 	const struct rings *rings;
 	const struct site *site;
 	struct counter_listener listener;
 	VEC(struct open_counter) open;
+	struct task_set sampled;
 	bool enabled;
 };
 
@@ -30,7 +34,7 @@ struct counters *counters_new(const struct plan *plan, const struct rings *rings
 			      const struct site *site, struct counter_listener listener)
 {
 	struct counters *counters = NEW(struct counters);
-	*counters = (struct counters){plan, rings, site, listener, {}, false};
+	*counters = (struct counters){plan, rings, site, .listener = listener};
 	return counters;
 }
 
@@ -46,6 +50,7 @@ void counters_free(struct counters *counters)
 		return;
 	close_from(counters, 0);
 	vec_free(&counters->open);
+	task_set_free(&counters->sampled);
 	free(counters);
 }
 
@@ -179,11 +184,15 @@ struct error *counters_add(struct counters *counters, pid_t tid, bool sampled)
 {
 	size_t first = counters->open.len;
 	struct error *error = add_all(counters, tid, sampled);
-	if (error)
+	if (error) {
 		close_from(counters, first);
-	else if (counters->enabled)
+		return error;
+	}
+	if (sampled)
+		task_set_intern(&counters->sampled, tid);
+	if (counters->enabled)
 		switch_from(counters, first);
-	return error;
+	return NULL;
 }
 
 struct error *counters_renew_cpu(struct counters *counters, size_t ring)
@@ -209,11 +218,7 @@ struct error *counters_renew_cpu(struct counters *counters, size_t ring)
 
 bool counters_were_opened_on(const struct counters *counters, pid_t tid)
 {
-	vec_for(open, &counters->open) {
-		if (open->planned < GUARD && open->tid == tid)
-			return true;
-	}
-	return false;
+	return task_set_find(&counters->sampled, tid);
 }
 
 void counters_enable(struct counters *counters, bool enabled)

@@ -529,15 +529,19 @@ uint32_t plan_stack_size(const struct plan *plan)
 	return largest;
 }
 
-static uint64_t samples_a_second(const struct plan *plan)
+static uint64_t samples_a_second(const struct perf_event_attr *attr)
+{
+	if (attr->freq)
+		return attr->sample_freq;
+	return is_clock(attr) ? howmany(NS_PER_S, attr->sample_period) : ASSUMED_FREQUENCY;
+}
+
+static uint64_t stacks_a_second(const struct plan *plan)
 {
 	uint64_t rate = 0;
 	vec_for(counter, &plan->counters) {
-		const struct perf_event_attr *attr = &counter->attr.fields;
-		if (attr->sample_stack_user)
-			rate += attr->freq	 ? attr->sample_freq
-				: is_clock(attr) ? NS_PER_S / attr->sample_period
-						 : ASSUMED_FREQUENCY;
+		if (counter->attr.fields.sample_stack_user)
+			rate += samples_a_second(&counter->attr.fields);
 	}
 	return rate;
 }
@@ -552,7 +556,7 @@ uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes)
 		uint64_t chain =
 			attr->sample_type & PERF_SAMPLE_CALLCHAIN ? counter->stacks.chain_limit : 0;
 		bytes_a_second +=
-			(attr->freq ? attr->sample_freq : howmany(NS_PER_S, attr->sample_period)) *
+			samples_a_second(attr) *
 			(LARGEST_BARE_SAMPLE + chain * sizeof(uint64_t) + attr->sample_stack_user);
 	}
 	return (uint64_t)((double)bytes * NS_PER_S / (double)bytes_a_second);
@@ -562,7 +566,7 @@ void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *no
 {
 	// A sample takes its full room in the ring, however shallow the stack.
 	bool roomy = ring_size / MAX_STACK_SIZE * NS_PER_S >=
-		     samples_a_second(plan) * LONGEST_READER_DELAY_NS;
+		     stacks_a_second(plan) * LONGEST_READER_DELAY_NS;
 	vec_for(counter, &plan->counters) {
 		uint32_t *size = &counter->attr.fields.sample_stack_user;
 		if (!roomy && !counter->stack_size_chosen)
