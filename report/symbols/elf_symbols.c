@@ -144,11 +144,10 @@ void elf_symbols_free(struct elf_symbols *symbols)
 
 static bool needs_measuring(struct elf_symbols *symbols, uint64_t offset)
 {
-	struct function function;
-	if (symbols->measured || elf_symbols_find(symbols, offset, &function))
-		return false;
-	const struct symbol *below = symbol_table_below(&symbols->table, offset);
-	return below && below->flags & SYMBOL_UNSIZED && offset - below->start < below->size;
+	const struct symbol *below =
+		symbols->measured ? NULL : symbol_table_below(&symbols->table, offset);
+	return below && below->flags & SYMBOL_UNSIZED && offset - below->start < below->size &&
+	       !elf_symbols_find(symbols, offset, &(struct function){});
 }
 
 bool elf_symbols_prepare(struct elf_symbols *symbols, int fd, uint64_t offset)
