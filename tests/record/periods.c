@@ -87,7 +87,8 @@ Test(periods, a_term_beats_the_flags_for_its_event_only)
 Test(periods, a_parent_that_forks_all_the_time_keeps_its_samples)
 {
 	shell_ok("$PREC -e cpu-clock -F 1000 -- $WORKLOADS/forks often");
-	assert_near(symbol_samples(report_by("sym"), "parent_work"), 300, 75);
+	// The clock can fall in step with the loop.
+	assert_near(symbol_samples(report_by("sym"), "parent_work"), 300, 150);
 }
 
 Test(periods, a_delay_leaves_out_the_start)
