@@ -6,6 +6,8 @@
 #define HEADER_SIZE sizeof(uint64_t)
 // In that word: no entry here, only the unused end of the buffer.
 #define PADDING UINT64_C(1)
+// Entries lie in the cache of another CPU, so the consumer fetches this far ahead.
+#define BYTES_AHEAD 4096
 
 struct queue {
 	// Positions only grow. Each side's have a cache line of their own.
@@ -84,15 +86,22 @@ bool queue_publish(struct queue *queue)
 	       queue->size / 4;
 }
 
-void queue_drain(struct queue *queue, void (*consume)(void *context, void *entry), void *context)
+void queue_drain(struct queue *queue, queue_consumer *consume, void *context)
 {
 	uint64_t end = atomic_load_explicit(&queue->published, memory_order_acquire);
 	uint64_t at = atomic_load_explicit(&queue->consumed, memory_order_relaxed);
-	while (at != end) {
-		uint64_t *header = header_at(queue, at);
-		at += *header & ~PADDING;
-		if (!(*header & PADDING))
-			consume(context, header + 1);
+	for (uint64_t fetched = at; at != end;) {
+		void *entries[QUEUE_BATCH];
+		size_t count = 0;
+		while (at != end && count < QUEUE_BATCH) {
+			for (; fetched < MIN(at + BYTES_AHEAD, end); fetched += CACHE_LINE)
+				__builtin_prefetch(header_at(queue, fetched));
+			uint64_t *header = header_at(queue, at);
+			at += *header & ~PADDING;
+			if (!(*header & PADDING))
+				entries[count++] = header + 1;
+		}
+		consume(context, entries, count);
 		atomic_store_explicit(&queue->consumed, at, memory_order_release);
 	}
 }

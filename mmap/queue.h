@@ -19,5 +19,9 @@ bool queue_is_crowded(struct queue *queue);
 // Returns whether the queue is filling up, so that the consumer should be woken.
 bool queue_publish(struct queue *queue);
 
-// The consumer's side: passes on the entries that were published before the call.
-void queue_drain(struct queue *queue, void (*consume)(void *context, void *entry), void *context);
+#define QUEUE_BATCH 32
+
+// The consumer's side: passes on the entries that were published before the call, up to
+// QUEUE_BATCH at a time.
+typedef void queue_consumer(void *context, void *const *entries, size_t count);
+void queue_drain(struct queue *queue, queue_consumer *consume, void *context);

@@ -35,7 +35,7 @@ struct pair {
 
 // Frames are numbered from 1; frame 0 stands for the root, which calls the outermost function.
 struct frame {
-	uint64_t offset;
+	struct place place;
 	uint32_t function;
 	uint32_t site;	  // Its rank in the function, from 1; 0 until it has been written.
 	uint32_t callees; // How many functions have been seen after it.
@@ -47,8 +47,7 @@ struct frame {
 DEFINE_SET(thread_set, struct trace_thread)
 DEFINE_SET(serial_set, uint32_t)
 DEFINE_TABLE(function_table, struct function_key, struct function)
-DEFINE_TABLE(place_table, struct place, uint32_t) // To a frame.
-DEFINE_TABLE(call_table, struct pair, uint32_t)	  // A frame and a function, to a rank.
+DEFINE_TABLE(call_table, struct pair, uint32_t) // A frame and a function, to a rank.
 
 struct node {
 	uint32_t parent, frame;
@@ -78,8 +77,8 @@ struct encoder {
 	struct string_pool symbols;
 	struct function_table functions;
 	uint32_t unused_function; // The one after the highest that a step has used.
-	struct place_table places;
 	VEC(struct frame) frames;
+	struct hash_index frame_index; // From a place to its latest frame.
 	struct call_table calls;
 	VEC(struct node) nodes; // The roots come first.
 	struct tree_index node_index;
@@ -110,8 +109,8 @@ static void free_dictionary(struct encoder *encoder)
 	serial_set_free(&encoder->files);
 	string_pool_free(&encoder->symbols);
 	function_table_free(&encoder->functions);
-	place_table_free(&encoder->places);
 	vec_free(&encoder->frames);
+	free(TAKE_AS(encoder->frame_index, (struct hash_index){}).slots);
 	call_table_free(&encoder->calls);
 	vec_free(&encoder->nodes);
 	tree_index_free(&encoder->node_index);
@@ -135,6 +134,7 @@ void encoder_restart(struct encoder *encoder)
 {
 	free_dictionary(encoder);
 	vec_push(&encoder->frames, (struct frame){});
+	hash_index_grow(&encoder->frame_index);
 	for (int root = 0; root < STORED_ROOTS; root++)
 		vec_push(&encoder->nodes, (struct node){.parent = NO_ID});
 	memset(encoder->events, 0, encoder->info->event_count * sizeof(*encoder->events));
@@ -238,9 +238,27 @@ static inline bool name_holds(struct encoder *encoder, const struct raw_sample *
 	return edition && edition == encoder->frames.items[frame].edition;
 }
 
-// `*frame` is what the place was last time, or 0.
-static void name_place(struct encoder *encoder, const struct raw_sample *sample,
-		       const struct raw_frame *raw, uint32_t *frame)
+static inline struct place place_of(const struct raw_frame *raw, enum frame_role role)
+{
+	return (struct place){raw->offset, raw->file->serial, role};
+}
+
+static inline uint32_t hash_place(struct place place)
+{
+	uint64_t words[] = {place.offset, (uint64_t)place.file_serial << 32 | place.role};
+	return hash_bytes(words, sizeof(words));
+}
+
+static inline bool is_at(const struct frame *frame, struct place place)
+{
+	return frame->place.offset == place.offset &&
+	       frame->place.file_serial == place.file_serial && frame->place.role == place.role;
+}
+
+// `slot` has the frame that the place was last time, if any.
+static uint32_t name_place(struct encoder *encoder, const struct raw_sample *sample,
+			   const struct raw_frame *raw, enum frame_role role,
+			   struct hash_slot *slot)
 {
 	uint32_t edition =
 		raw->file->kind == CODE_JIT ? jit_edition(encoder, sample, raw->file) : 0;
@@ -248,48 +266,50 @@ static void name_place(struct encoder *encoder, const struct raw_sample *sample,
 	if (!encoder->hooks.name(encoder->hooks.context, raw, sample->time_ns,
 				 raw == sample->frames, &name))
 		name = (struct function_name){"", raw->offset - raw->offset % UNNAMED_PIECE};
-	if (*frame && frame_has_name(encoder, *frame, &name)) {
-		encoder->frames.items[*frame].edition = edition;
-		return;
+	if (slot->entry && frame_has_name(encoder, slot->entry - 1, &name)) {
+		encoder->frames.items[slot->entry - 1].edition = edition;
+		return slot->entry - 1;
 	}
-	*frame = (uint32_t)encoder->frames.len;
+	struct place place = place_of(raw, role);
 	vec_push(&encoder->frames,
-		 (struct frame){.offset = raw->offset,
-				.function = intern_function(encoder, raw->file, &name),
-				.last_caller = NO_ID,
-				.edition = edition});
+		 (struct frame){place, .function = intern_function(encoder, raw->file, &name),
+				.last_caller = NO_ID, .edition = edition});
+	*slot = (struct hash_slot){hash_place(place), (uint32_t)encoder->frames.len};
+	hash_index_reserve(&encoder->frame_index, encoder->frames.len);
 	encoder->load.dictionary_bytes += ENTRY_COST;
-}
-
-static inline struct place place_of(const struct raw_frame *raw, enum frame_role role)
-{
-	return (struct place){raw->offset, raw->file->serial, role};
-}
-
-// Asks for the places of a sample's innermost frames all at once, in two rounds as a lookup has
-// two steps.
-PREFETCHER void prefetch_places(const struct encoder *encoder, const struct raw_frame *frames,
-				size_t count)
-{
-	const struct place_table *places = &encoder->places;
-	const struct hash_slot *slots[PREFETCHED_PLACES];
-	count = places->len ? MIN(count, PREFETCHED_PLACES) : 0;
-	for (size_t i = 0; i < count; i++) {
-		struct place place = place_of(&frames[i], i ? ROLE_CALLER : ROLE_POINT);
-		slots[i] = hash_index_first_slot(&places->index, hash_bytes(&place, sizeof(place)));
-		__builtin_prefetch(slots[i]);
-	}
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&places->items[MAX(slots[i]->entry, 1) - 1]);
+	return (uint32_t)encoder->frames.len - 1;
 }
 
 static inline uint32_t intern_frame(struct encoder *encoder, const struct raw_sample *sample,
 				    const struct raw_frame *raw, enum frame_role role)
 {
-	uint32_t *frame = &place_table_add(&encoder->places, place_of(raw, role), NULL)->value;
-	if (!*frame || !name_holds(encoder, sample, raw->file, *frame))
-		name_place(encoder, sample, raw, frame);
-	return *frame;
+	struct place place = place_of(raw, role);
+	uint32_t hash = hash_place(place);
+	struct hash_slot *slot = hash_index_probe(&encoder->frame_index, hash,
+						  is_at(&encoder->frames.items[id], place));
+	return slot->entry && name_holds(encoder, sample, raw->file, slot->entry - 1)
+		       ? slot->entry - 1
+		       : name_place(encoder, sample, raw, role, slot);
+}
+
+// In two rounds, as a lookup has two steps.
+void encoder_expect(const struct encoder *encoder, const struct raw_sample *const *samples,
+		    size_t count)
+{
+	uint32_t hashes[MOST_EXPECTED * PREFETCHED_PLACES], *end = hashes;
+	for (size_t i = 0; i < count; i++) {
+		for (size_t at = 0; at < MIN(samples[i]->frame_count, PREFETCHED_PLACES); at++) {
+			*end = hash_place(
+				place_of(&samples[i]->frames[at], at ? ROLE_CALLER : ROLE_POINT));
+			__builtin_prefetch(hash_index_first_slot(&encoder->frame_index, *end++));
+		}
+	}
+	for (const uint32_t *hash = hashes; hash < end; hash++) {
+		uint32_t entry = hash_index_probe(&encoder->frame_index, *hash, id != NO_ID)->entry;
+		const struct frame *frame = &encoder->frames.items[MAX(entry, 1) - 1];
+		__builtin_prefetch(frame);
+		__builtin_prefetch(&frame->edition);
+	}
 }
 
 // Where a sample's callers lie in the tree.
@@ -362,7 +382,7 @@ static void put_callee(struct encoder *encoder, unsigned columns, uint32_t calle
 static void put_new_site(struct encoder *encoder, enum frame_role role, struct frame *frame)
 {
 	struct function_table_entry *function = &encoder->functions.items[frame->function];
-	put(encoder, step_columns(role) + STEP_OFFSET, frame->offset - function->key.start);
+	put(encoder, step_columns(role) + STEP_OFFSET, frame->place.offset - function->key.start);
 	frame->site = ++function->value.sites[role];
 }
 
@@ -500,8 +520,6 @@ void encoder_add(struct encoder *encoder, const struct raw_sample *sample)
 		.depth = MIN(sample->frame_count, MAX_STACK_FRAMES) - (size_t)1,
 	};
 	encoder->jit_file = NULL;
-	if (now.depth)
-		prefetch_places(encoder, sample->frames, now.depth + 1);
 	struct descent descent = intern_callers(encoder, sample, now.root, now.depth);
 	now.node = node_at(encoder, now.root, now.depth);
 	now.frame = intern_frame(encoder, sample, sample->frames, ROLE_POINT);

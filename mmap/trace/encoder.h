@@ -19,6 +19,9 @@ struct encoder;
 struct encoder *encoder_new(const struct trace_info *info, struct encoder_hooks hooks);
 void encoder_free(struct encoder *encoder);
 
+// As trace_writer_expect().
+void encoder_expect(const struct encoder *encoder, const struct raw_sample *const *samples,
+		    size_t count);
 void encoder_add(struct encoder *encoder, const struct raw_sample *sample);
 // Call before a file's memory can be used again.
 void encoder_forget_files(struct encoder *encoder);

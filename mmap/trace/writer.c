@@ -254,6 +254,12 @@ void trace_writer_prefer_speed(struct trace_writer *writer)
 	writer->record.hasty = true;
 }
 
+void trace_writer_expect(const struct trace_writer *writer, const struct raw_sample *const *samples,
+			 size_t count)
+{
+	encoder_expect(writer->encoder, samples, count);
+}
+
 void trace_writer_add(struct trace_writer *writer, const struct raw_sample *sample)
 {
 	if (writer->store.errnum)

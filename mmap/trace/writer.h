@@ -5,6 +5,7 @@
 #include "mmap/trace/trace.h"
 
 #define MIN_RING_SIZE (1 << 20)
+#define MOST_EXPECTED 32
 
 // A sample whose addresses have been resolved to files.
 struct raw_sample {
@@ -32,6 +33,9 @@ DEFINE_AUTO(trace_writer)
 // Blocks are hardly compressed from now on.
 void trace_writer_prefer_speed(struct trace_writer *writer);
 
+// A hint that up to MOST_EXPECTED samples come next, so that their cache misses can overlap.
+void trace_writer_expect(const struct trace_writer *writer, const struct raw_sample *const *samples,
+			 size_t count);
 // Samples come in runs from one CPU, each roughly in time order. Writes a block when enough has
 // gathered. After a failed write they are dropped, and flush and finish give the error.
 void trace_writer_add(struct trace_writer *writer, const struct raw_sample *sample);

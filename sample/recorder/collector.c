@@ -80,10 +80,8 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
-static void consume(void *context, void *queued)
+static void take_entry(struct collector *collector, struct entry *entry)
 {
-	struct collector *collector = context;
-	struct entry *entry = queued;
 	struct raw_sample *sample = &entry->sample;
 	const struct plan *plan = collector->context->plan;
 	// One thread counts, so this needs no locked addition.
@@ -105,6 +103,22 @@ static void consume(void *context, void *queued)
 		if (sample->period)
 			trace_writer_add(collector->writer, sample);
 	}
+}
+
+static void consume(void *context, void *const *entries, size_t count)
+{
+	struct collector *collector = context;
+	_Static_assert(QUEUE_BATCH <= MOST_EXPECTED, "a batch must fit the writer's hint");
+	const struct raw_sample *samples[QUEUE_BATCH] = {};
+	size_t sample_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = entries[i];
+		if (entry->kind == ENTRY_SAMPLE)
+			samples[sample_count++] = &entry->sample;
+	}
+	trace_writer_expect(collector->writer, samples, sample_count);
+	for (size_t i = 0; i < count; i++)
+		take_entry(collector, entries[i]);
 }
 
 static void take_presumed(struct collector *collector)

@@ -4,7 +4,7 @@
 
 #define BATCH_SIZE (64 << 10)
 // A batch lies in the cache of another CPU, so the writer fetches this far ahead.
-#define BYTES_AHEAD 1024
+#define BYTES_AHEAD 2048
 // A batch ends with the sample that fills it.
 #define BATCH_ROOM                            \
 	(BATCH_SIZE + 256 + MAX_SAMPLE_TEXT + \
@@ -33,31 +33,42 @@ struct relay {
 	struct trace_thread written_thread;
 };
 
+static void take_sample(struct relay *relay, struct cursor *in, struct raw_sample *sample)
+{
+	__builtin_prefetch(in->at + MIN(cursor_left(in), BYTES_AHEAD));
+	const struct entry *entry = cursor_take(in, sizeof(*entry));
+	sample->time_ns = entry->time_ns;
+	sample->period = entry->period;
+	sample->event = entry->event;
+	sample->cpu = entry->cpu;
+	sample->frame_count = entry->frame_count;
+	sample->branch_count = entry->branch_count;
+	sample->stack_end = entry->stack_end;
+	if (entry->new_thread)
+		relay->written_thread =
+			*(const struct trace_thread *)cursor_take(in, sizeof(sample->thread));
+	sample->thread = relay->written_thread;
+	sample->frames = cursor_take(in, entry->frame_count * sizeof(struct raw_frame));
+	sample->branches = cursor_take(in, sizeof(struct raw_frame) * 2 * entry->branch_count);
+	sample->text = entry->text_size ? cursor_take(in, entry->text_size) : NULL;
+}
+
 static void write_batch(void *context, struct cursor in)
 {
 	struct relay *relay = context;
 	trace_writer_add_losses(relay->writer, cursor_take(&in, sizeof(struct trace_losses)));
-	struct raw_sample sample = {.thread = relay->written_thread};
 	while (cursor_left(&in)) {
-		__builtin_prefetch(in.at + MIN(cursor_left(&in), BYTES_AHEAD));
-		const struct entry *entry = cursor_take(&in, sizeof(*entry));
-		sample.time_ns = entry->time_ns;
-		sample.period = entry->period;
-		sample.event = entry->event;
-		sample.cpu = entry->cpu;
-		sample.frame_count = entry->frame_count;
-		sample.branch_count = entry->branch_count;
-		sample.stack_end = entry->stack_end;
-		if (entry->new_thread)
-			sample.thread = *(const struct trace_thread *)cursor_take(
-				&in, sizeof(sample.thread));
-		sample.frames = cursor_take(&in, entry->frame_count * sizeof(struct raw_frame));
-		sample.branches =
-			cursor_take(&in, sizeof(struct raw_frame) * 2 * entry->branch_count);
-		sample.text = entry->text_size ? cursor_take(&in, entry->text_size) : NULL;
-		trace_writer_add(relay->writer, &sample);
+		struct raw_sample samples[MOST_EXPECTED];
+		const struct raw_sample *group[MOST_EXPECTED];
+		size_t count = 0;
+		for (; count < MOST_EXPECTED && cursor_left(&in); count++) {
+			take_sample(relay, &in, &samples[count]);
+			group[count] = &samples[count];
+		}
+		trace_writer_expect(relay->writer, group, count);
+		for (size_t i = 0; i < count; i++)
+			trace_writer_add(relay->writer, group[i]);
 	}
-	relay->written_thread = sample.thread;
 }
 
 static void hand_over(struct relay *relay)

@@ -26,6 +26,12 @@ static void check_message(void *next_number, void *message)
 		cr_assert_fail("message %lu is wrong", number);
 }
 
+static void check_messages(void *next_number, void *const *messages, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		check_message(next_number, messages[i]);
+}
+
 Test(rings, records_that_wrap_come_out_whole)
 {
 	CLEANUP(fake_ring_close) struct fake_ring fake = fake_ring_open((size_t)getpagesize());
@@ -72,7 +78,7 @@ Test(rings, the_queue_keeps_order_and_refuses_when_full)
 				queue_commit(queue, make_message(written++, room));
 		}
 		queue_publish(queue);
-		queue_drain(queue, check_message, &read);
+		queue_drain(queue, check_messages, &read);
 		cr_assert_eq(read, written);
 	}
 	cr_assert_gt(refusals, 0);

@@ -38,12 +38,14 @@ static bool offer(void)
 	return fits;
 }
 
-static void count(void *context, void *entry)
+static void count(void *context, void *const *entries, size_t entry_count)
 {
 	(void)context;
-	const struct raw_sample *sample = &((const struct entry *)entry)->sample;
-	whole += sample->stack_end == STACK_WHOLE && sample->frame_count == DEPTH;
-	shed += sample->stack_end == STACK_SHED && sample->frame_count == 1;
+	for (size_t i = 0; i < entry_count; i++) {
+		const struct raw_sample *sample = &((const struct entry *)entries[i])->sample;
+		whole += sample->stack_end == STACK_WHOLE && sample->frame_count == DEPTH;
+		shed += sample->stack_end == STACK_SHED && sample->frame_count == 1;
+	}
 }
 
 static void take_queued(void)
