@@ -1,8 +1,16 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
+#define HUGE_HEAP (128 << 20)
+#define USUAL_HEAP_STEP (128 << 10)
+// From this size on, growing by a new mapping wastes less than growing by a copy.
+#define LARGEST_HEAP_BLOCK (4 << 20)
 
 void *mem_check(void *allocated)
 {
@@ -32,6 +40,19 @@ void *mem_copy(const void *memory, size_t size)
 {
 	void *copy = mem_resize(NULL, size, 1);
 	return size ? memcpy(copy, memory, size) : copy;
+}
+
+void mem_prefer_speed(void)
+{
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP);
+	// Makes the heap grow in one step. Under a cap on memory that fails, and does no harm.
+	mallopt(M_TOP_PAD, HUGE_HEAP);
+	AUTO_FREE char *top = malloc(HUGE_PAGE);
+	mallopt(M_TOP_PAD, USUAL_HEAP_STEP);
+	if (top)
+		madvise(top + -(uintptr_t)top % HUGE_PAGE, HUGE_HEAP, MADV_HUGEPAGE);
 }
 
 char *str_copy(const char *text)
