@@ -150,10 +150,15 @@ static bool needs_measuring(struct elf_symbols *symbols, uint64_t offset)
 	       !elf_symbols_find(symbols, offset, &(struct function){});
 }
 
-bool elf_symbols_prepare(struct elf_symbols *symbols, int fd, uint64_t offset)
+static bool needs_stubs(const struct elf_symbols *symbols, uint64_t offset)
 {
-	bool stubs = !symbols->stubs_read && offset >= symbols->stubs_start &&
-		     offset < symbols->stubs_end;
+	return !symbols->stubs_read && offset >= symbols->stubs_start &&
+	       offset < symbols->stubs_end;
+}
+
+bool elf_symbols_read_more(struct elf_symbols *symbols, int fd, uint64_t offset)
+{
+	bool stubs = needs_stubs(symbols, offset);
 	if (!stubs && !needs_measuring(symbols, offset))
 		return false;
 	AUTO(image) *binary = image_open(fd);
@@ -174,6 +179,6 @@ bool elf_symbols_prepare(struct elf_symbols *symbols, int fd, uint64_t offset)
 
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t offset, struct function *ret)
 {
-	return symbol_table_find(&symbols->stubs, offset, ret) ||
-	       symbol_table_find(&symbols->table, offset, ret);
+	return !needs_stubs(symbols, offset) && (symbol_table_find(&symbols->stubs, offset, ret) ||
+						 symbol_table_find(&symbols->table, offset, ret));
 }

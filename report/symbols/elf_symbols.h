@@ -19,7 +19,7 @@ void elf_symbols_add(struct elf_symbols *symbols, const struct image *binary,
 		     const struct elf_file *debug);
 void elf_symbols_free(struct elf_symbols *symbols);
 
-// PLT stubs and the extents of unsized symbols cost more to read, and are seldom needed. If this
-// offset needs either, reads it from the binary and returns true.
-bool elf_symbols_prepare(struct elf_symbols *symbols, int fd, uint64_t offset);
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t offset, struct function *ret);
+// For an offset that was not found. PLT stubs and the extents of unsized symbols cost more to read,
+// and are seldom needed. If it needs either, reads that from the binary and returns true.
+bool elf_symbols_read_more(struct elf_symbols *symbols, int fd, uint64_t offset);

@@ -28,7 +28,11 @@ static bool name_elf(struct symbol_namer *namer, struct code_file *file, uint64_
 	}
 	if (first && !code_file_unchanged(file))
 		elf_symbols_free(symbols);
-	if (elf_symbols_prepare(symbols, file->fd, offset) && !code_file_unchanged(file))
+	if (elf_symbols_find(symbols, offset, ret))
+		return true;
+	if (!elf_symbols_read_more(symbols, file->fd, offset))
+		return false;
+	if (!code_file_unchanged(file))
 		elf_symbols_free(symbols);
 	return elf_symbols_find(symbols, offset, ret);
 }

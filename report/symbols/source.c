@@ -139,11 +139,14 @@ static struct elf_file *downloaded_debug_file(struct source_file *file)
 
 static bool find_function(struct source_file *file, uint64_t offset, struct function *ret)
 {
-	bool has_read = !TAKE_AS(file->symbols_loaded, true);
-	if (has_read)
+	if (!TAKE_AS(file->symbols_loaded, true)) {
 		elf_symbols_load(&file->symbols, file->binary->fd, file->path, &file->roots);
-	has_read |= elf_symbols_prepare(&file->symbols, file->binary->fd, offset);
-	return (!has_read || still_found(file)) && elf_symbols_find(&file->symbols, offset, ret);
+		if (!still_found(file))
+			return false;
+	}
+	return elf_symbols_find(&file->symbols, offset, ret) ||
+	       (elf_symbols_read_more(&file->symbols, file->binary->fd, offset) &&
+		still_found(file) && elf_symbols_find(&file->symbols, offset, ret));
 }
 
 bool source_file_function(struct source_file *file, uint64_t offset, struct function_name *ret,
