@@ -52,8 +52,7 @@ void rule_cache_begin(struct rule_cache *cache, const struct arch *arch, pid_t p
 // The newer entry of a set comes first.
 static struct cached_rule *insert(struct rule_cache *cache, const struct cached_rule *entry)
 {
-	size_t set = rule_hash(entry->key, entry->serial) & (cache->set_count - 1);
-	struct cached_rule *ways = cache->sets[set].ways;
+	struct cached_rule *ways = rule_cache_set(cache, entry->key, entry->serial)->ways;
 	if (ways[0].key != entry->key || ways[0].serial != entry->serial) {
 		cache->evictions += ways[1].serial != 0;
 		ways[1] = ways[0];

@@ -70,16 +70,26 @@ static inline size_t rule_hash(uint64_t key, uint32_t serial)
 	return (key + ((uint64_t)serial << 24)) * 0x9e3779b97f4a7c15 >> 40;
 }
 
+static inline struct rule_set *rule_cache_set(const struct rule_cache *cache, uint64_t key,
+					      uint32_t serial)
+{
+	return &cache->sets[rule_hash(key, serial) & (cache->set_count - 1)];
+}
+
 // NULL if there is none. It may have expired.
 static inline struct cached_rule *rule_cache_entry(const struct rule_cache *cache,
 						   const struct place *place)
 {
 	uint64_t key = place_key(place);
 	uint32_t serial = place->range->file->serial;
-	struct cached_rule *ways =
-		cache->sets[rule_hash(key, serial) & (cache->set_count - 1)].ways;
+	struct cached_rule *ways = rule_cache_set(cache, key, serial)->ways;
 	struct cached_rule *entry = &ways[ways[0].key != key || ways[0].serial != serial];
 	return entry->key == key && entry->serial == serial ? entry : NULL;
+}
+
+PREFETCHER void rule_cache_prefetch(const struct rule_cache *cache, struct place place)
+{
+	__builtin_prefetch(rule_cache_set(cache, place_key(&place), place.range->file->serial));
 }
 
 // Good until the next call.

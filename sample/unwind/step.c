@@ -392,6 +392,27 @@ static bool walk_frames(struct stepper *stepper, const struct registers *sampled
 	return true;
 }
 
+// Each step waits for its rule before the next can start. So that the waits overlap, this asks for
+// the rule of every word near the top that could be a return address in the sampled file.
+PREFETCHER void prefetch_rules(struct walk *walk, const struct stack_copy *copy, uint64_t pc)
+{
+	const struct code_range *range = walk_search_ranges(walk, pc);
+	if (!range)
+		return;
+	uint64_t start = range->start, size = range->end - start;
+	rule_cache_prefetch(walk->cache, (struct place){range, pc - start + range->offset, true});
+	uint64_t found[PREFETCH_DISTANCE / sizeof(uint64_t)], word;
+	size_t count = 0;
+	for (size_t i = 0;
+	     i < ARRAY_LEN(found) && stack_read(copy, copy->start + i * sizeof(word), &word); i++) {
+		found[count] = word - 1 - start;
+		count += found[count] < size;
+	}
+	for (size_t i = 0; i < count; i++)
+		rule_cache_prefetch(walk->cache,
+				    (struct place){range, found[i] + range->offset, false});
+}
+
 enum stack_end walk_copy(struct walk *walk, const struct registers *sampled)
 {
 	const struct user_stack *stack = walk->stack;
@@ -403,6 +424,7 @@ enum stack_end walk_copy(struct walk *walk, const struct registers *sampled)
 	walk->sp = stepper.copy.start;
 	for (uint64_t ahead = 0; ahead < PREFETCH_DISTANCE; ahead += 64)
 		stack_prefetch(&stepper.copy, stepper.copy.start + ahead);
+	prefetch_rules(walk, &stepper.copy, sampled->values[walk->arch->pc]);
 	enum stack_end end;
 	if (walk_frames(&stepper, sampled, &end) || walk->count == 1)
 		return end;
