@@ -2,6 +2,7 @@
 #include "mmap/trace/reader.h"
 
 #include "base/clock.h"
+#include "base/conveyor.h"
 #include "mmap/trace/catalog.h"
 #include "mmap/trace/decoder.h"
 #include "mmap/trace/late_names.h"
@@ -15,6 +16,8 @@
 // A file with no sound record header this near its start is not a trace.
 #define SEARCH_BYTES (1 << 20)
 #define NO_SEGMENT UINT64_MAX
+// Past this many, records are decoded on a second thread while this one unpacks the next.
+#define DIRECT_RECORDS 8
 
 struct trace_reader {
 	char *name;
@@ -34,9 +37,16 @@ struct trace_reader {
 	uint64_t bad_start_bytes;
 };
 
+// Follows a record's content on the conveyor.
+struct unpacked {
+	struct record_header header;
+	bool wanted, sound;
+};
+
 // One pass over the records.
 struct pass {
 	struct trace_reader *reader;
+	struct conveyor *conveyor;
 	uint64_t from_ns, to_ns;
 	const struct trace_visitor *visitor;
 	uint64_t next_sequence, bytes_read;
@@ -79,12 +89,10 @@ static void note_times(struct trace_reader *reader, const struct record_header *
 	reader->has_times = true;
 }
 
-static bool take_ending(struct trace_reader *reader, const struct record_header *header,
-			struct cursor payload)
+static bool take_ending(struct trace_reader *reader, bool unpacked, struct cursor content)
 {
-	bool sound = record_unpack(header, payload, reader->zstd, &reader->content) &&
-		     ending_decode(content_of(reader), reader->stored.info.event_count,
-				   &reader->ending, reader->totals);
+	bool sound = unpacked && ending_decode(content, reader->stored.info.event_count,
+					       &reader->ending, reader->totals);
 	reader->state.ending = sound ? &reader->ending : NULL;
 	return sound;
 }
@@ -108,10 +116,13 @@ static struct error *build_catalog(struct trace_reader *reader)
 	reader->state.file_size = reader->catalog.file_size;
 	vec_for(entry, &reader->catalog.entries) {
 		note_times(reader, &entry->record.header);
-		if (entry == &vec_last(&reader->catalog.entries) &&
-		    entry->record.header.kind == RECORD_ENDING)
-			take_ending(reader, &entry->record.header,
-				    catalog_payload(entry, &reader->scanner));
+		if (entry != &vec_last(&reader->catalog.entries) ||
+		    entry->record.header.kind != RECORD_ENDING)
+			continue;
+		bool unpacked = record_unpack(&entry->record.header,
+					      catalog_payload(entry, &reader->scanner),
+					      reader->zstd, &reader->content);
+		take_ending(reader, unpacked, content_of(reader));
 	}
 	return read_error(reader);
 }
@@ -283,9 +294,10 @@ static bool in_range(const struct pass *pass, const struct record_header *header
 		to_nanoseconds(header->last_us) >= pass->from_ns);
 }
 
-static bool take_block(struct pass *pass, const struct record_header *header, struct cursor payload)
+static bool take_block(struct pass *pass, const struct unpacked *record, struct cursor content)
 {
 	struct trace_reader *reader = pass->reader;
+	const struct record_header *header = &record->header;
 	bool follows =
 		header->segment == pass->decoded_segment && header->block == pass->next_block;
 	pass->decoded_segment = NO_SEGMENT;
@@ -302,8 +314,7 @@ static bool take_block(struct pass *pass, const struct record_header *header, st
 		.first.bytes_read = pass->bytes_read,
 		.first.bytes_total = reader->scanner.streaming ? 0 : reader->catalog.file_size,
 	};
-	if (!record_unpack(header, payload, reader->zstd, &reader->content) ||
-	    !decoder_decode(reader->decoder, content_of(reader), &delivery))
+	if (!record->sound || !decoder_decode(reader->decoder, content, &delivery))
 		return false;
 	pass->decoded_segment = header->segment;
 	pass->next_block = header->block + 1;
@@ -311,31 +322,29 @@ static bool take_block(struct pass *pass, const struct record_header *header, st
 	return true;
 }
 
-static bool take_record(struct pass *pass, const struct record_header *header,
-			struct cursor payload)
+static bool take_record(struct pass *pass, const struct unpacked *record, struct cursor content)
 {
-	struct trace_reader *reader = pass->reader;
-	switch (header->kind) {
+	switch (record->header.kind) {
 	case RECORD_BLOCK:
-		return take_block(pass, header, payload);
+		return take_block(pass, record, content);
 	case RECORD_LATE_NAMES:
-		if (pass->late_names_lost)
-			return false;
-		pass->late_names_lost =
-			!record_unpack(header, payload, reader->zstd, &reader->content) ||
-			!late_names_decode(content_of(reader), pass->visitor);
+		pass->late_names_lost = pass->late_names_lost || !record->sound ||
+					!late_names_decode(content, pass->visitor);
 		return !pass->late_names_lost;
 	case RECORD_ENDING:
-		return take_ending(reader, header, payload);
+		return take_ending(pass->reader, record->sound, content);
 	default:
-		return record_payload_intact(header, payload);
+		return record->sound;
 	}
 }
 
-// `payload` is NULL for a block that the range does not need.
-static void follow(struct pass *pass, const struct record_header *header,
-		   const struct cursor *payload)
+static void take_unpacked(void *context, struct cursor content)
 {
+	struct pass *pass = context;
+	struct unpacked record;
+	content.end -= sizeof(record);
+	memcpy(&record, content.end, sizeof(record));
+	const struct record_header *header = &record.header;
 	struct trace_state *state = &pass->reader->state;
 	uint64_t size = HEADER_SIZE + header->payload_size;
 	pass->bytes_read += size;
@@ -352,8 +361,25 @@ static void follow(struct pass *pass, const struct record_header *header,
 		state->segments += header->segment != pass->counted_segment;
 		pass->counted_segment = header->segment;
 	}
-	if (payload && !take_record(pass, header, *payload))
+	if (record.wanted && !take_record(pass, &record, content))
 		count_damage(pass, header->segment, size);
+}
+
+// `payload` is NULL for a block that the range does not need.
+static void follow(struct pass *pass, const struct record_header *header,
+		   const struct cursor *payload)
+{
+	struct buffer *content = &pass->reader->content;
+	struct unpacked record = {*header, .wanted = payload};
+	bool is_used = header->kind == RECORD_BLOCK || header->kind == RECORD_LATE_NAMES ||
+		       header->kind == RECORD_ENDING;
+	content->len = 0;
+	if (payload)
+		record.sound =
+			is_used ? record_unpack(header, *payload, pass->reader->zstd, content)
+				: record_payload_intact(header, *payload);
+	buffer_add(content, &record, sizeof(record));
+	conveyor_send(pass->conveyor, content->items, content->len);
 }
 
 static void follow_stream(struct pass *pass)
@@ -369,7 +395,6 @@ static void follow_stream(struct pass *pass)
 		follow(pass, &record.header, &payload);
 	}
 	reader->state.file_size = scanner->window_at + scanner->window.len;
-	reader->state.skipped_bytes += scanner->garbage;
 }
 
 static void follow_catalog(struct pass *pass)
@@ -391,7 +416,6 @@ static void follow_catalog(struct pass *pass)
 			payload = catalog_payload(entry, &reader->scanner);
 		follow(pass, &entry->record.header, entry->wanted ? &payload : NULL);
 	}
-	reader->state.skipped_bytes += catalog->damaged_bytes;
 }
 
 struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns, uint64_t to_ns,
@@ -411,10 +435,16 @@ struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns, u
 		.damaged_segment = NO_SEGMENT,
 		.decoded_segment = NO_SEGMENT,
 	};
-	if (reader->scanner.streaming)
+	// Whatever fills a pipe is slower than decoding.
+	bool streaming = reader->scanner.streaming;
+	pass.conveyor = conveyor_new("prec-decoder", streaming ? SIZE_MAX : DIRECT_RECORDS,
+				     take_unpacked, &pass);
+	if (streaming)
 		follow_stream(&pass);
 	else
 		follow_catalog(&pass);
+	conveyor_free(pass.conveyor);
+	state->skipped_bytes += streaming ? reader->scanner.garbage : reader->catalog.damaged_bytes;
 	// Damage at either end of the file leaves no gap in the sequence.
 	if (state->skipped_bytes && !state->damaged_segments)
 		state->damaged_segments = 1;

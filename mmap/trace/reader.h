@@ -71,6 +71,7 @@ struct late_name {
 	struct function_name function;
 };
 
+// The calls come one at a time, but may be on another thread.
 struct trace_visitor {
 	void (*block)(void *context, const struct trace_block *block);
 	void (*late_name)(void *context, const struct late_name *name); // May be NULL.
