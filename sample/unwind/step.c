@@ -37,6 +37,12 @@ static enum step off_copy(struct stepper *stepper, uint64_t address)
 	return STEP_OFF_COPY;
 }
 
+PREFETCHER void prefetch_past(const struct stack_copy *copy, uint64_t cfa)
+{
+	stack_prefetch(copy, cfa + PREFETCH_DISTANCE);
+	stack_prefetch(copy, cfa + PREFETCH_DISTANCE + CACHE_LINE);
+}
+
 static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint64_t cfa,
 			 uint64_t *caller)
 {
@@ -63,6 +69,7 @@ static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint6
 		bool read = stack_read(&stepper->copy, fp_slot, &registers->values[arch->fp]);
 		fp_known = read ? bit(arch->fp) : 0;
 	}
+	prefetch_past(&stepper->copy, cfa);
 	registers->known = fp_known;
 	register_set(registers, arch->sp, cfa);
 	return STEP_TAKEN;
@@ -326,8 +333,7 @@ static void take_plain_steps(struct stepper *stepper)
 		    (rule->fp_slot &&
 		     !stack_read(&copy, cfa + (uint64_t)(int64_t)rule->fp_slot, &caller_fp)))
 			break;
-		stack_prefetch(&copy, cfa + PREFETCH_DISTANCE);
-		stack_prefetch(&copy, cfa + PREFETCH_DISTANCE + 64);
+		prefetch_past(&copy, cfa);
 		struct raw_frame frame = {site.place.range->file, site.place.offset};
 		if (!walk_look_up(walk, caller, false, &site))
 			break;
