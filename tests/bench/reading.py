@@ -6,7 +6,7 @@ from functools import cache
 
 import programs
 from harness import *
-from recording import million
+from recording import SURE_HERTZ, million
 
 SOURCE_KEYS = ("srcline", "srcfile", "inline")
 PYTHON_HOTTEST = "_PyEval_EvalFrameDefault"
@@ -30,7 +30,7 @@ def small():
 
 
 def views():
-    name, ours, _ = million("")
+    name, ours, _ = million()
     section(f"Views of {ours['samples'][0]:,} samples without stacks")
     mine, perfs = f"-i {name}.prec", f"-i {name}.perf"
     race("Histogram", f"{PREC} report --stdio {mine}", f"{PERF_REPORT} {perfs}", times=20)
@@ -66,8 +66,8 @@ def first_screen(path):
     return seconds
 
 
-def for_a_million(program, hertz):
-    return programs.for_samples(program, 1.05e6, hertz, programs.CPUS)
+def for_a_million(program):
+    return programs.for_samples(program, 1.03e6, SURE_HERTZ, programs.CPUS)
 
 
 def beside_plain_report(path):
@@ -83,11 +83,11 @@ def beside_plain_report(path):
 
 
 def stack_views():
-    in_turn(recording("-F 25000 -g", for_a_million(programs.python, 25000), "big.prec"), runs=1)
+    in_turn(recording(f"-F {SURE_HERTZ} -g", for_a_million(programs.python), "big.prec"), runs=1)
     beside_plain_report("big.prec")
 
     # perf needs minutes to unwind so many stack dumps, so here both read the same kernel chains.
-    once(f"{PERF_RECORD} -e cpu-clock -F 50000 --call-graph fp -o chains.perf -- {for_a_million(programs.with_frame_pointers, 50000)}")
+    once(f"{PERF_RECORD} -e cpu-clock -F {SURE_HERTZ} --call-graph fp -o chains.perf -- {for_a_million(programs.with_frame_pointers)}")
     output(f"{PREC} convert -i chains.perf -o chains.prec")
     section(f"Views of {trace_facts('chains.prec')['samples']:,} samples with frame-pointer stacks")
     race_views("chains", "main")
@@ -108,5 +108,5 @@ def perf_data():
         samply = in_turn(Runs("samply import --save-only -o samply.json dwarf.perf"))[0]
         row("... beside `samply import --save-only`", ours["wall"], samply["wall"], times=2)
     os.remove("dwarf.perf")
-    name, _, theirs = million("")
+    name, _, theirs = million()
     race(f"Histogram of {theirs['samples'][0]:,} samples", f"{PREC} report --stdio -i {name}.perf", f"{PERF_REPORT} -i {name}.perf", times=8)

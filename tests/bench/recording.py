@@ -8,14 +8,19 @@ from functools import cache
 import programs
 from harness import *
 
+# Above this, the timers of some virtual machines fall behind.
+SURE_HERTZ = 20000
+
+
+def on_busy_cpus(name, samples, hertz):
+    command = programs.for_samples(programs.python, samples, hertz, programs.CPUS)
+    return in_turn(recording(f"-F {hertz}", command, f"{name}.prec"), perf_recording(f"-F {hertz}", command, f"{name}.perf"), runs=1)
+
 
 @cache
-def million(flags):
+def million():
     """Traces of about 1,000,000 samples from both tools."""
-    command = programs.for_samples(programs.python, 1e6, 50000, programs.CPUS)
-    name = "million" + flags.replace(" ", "")
-    ours, theirs = in_turn(recording(f"-F 50000 {flags}", command, f"{name}.prec"), perf_recording(f"-F 50000 {flags}", command, f"{name}.perf"), runs=1)
-    return name, ours, theirs
+    return "million", *on_busy_cpus("million", 1e6, SURE_HERTZ)
 
 
 def flat():
@@ -25,7 +30,7 @@ def flat():
     row("Samples of Python at 15 kHz", ours["samples"], unit="")
     row("Bytes a sample, perf with `-z`", ours["bytes"], theirs["bytes"], "B", times=2.5)
     row("Recorder's CPU", ours["cpu"], theirs["cpu"], times=2)
-    _, ours, theirs = million("")
+    ours, theirs = on_busy_cpus("fast", 5e5, 50000)
     row("Samples lost, every CPU busy at 50 kHz", ours["lost"], unit="", most=0)
     row("... recorder's memory", ours["own_memory"], theirs["own_memory"], "MB", most=50 * MB)
 
@@ -108,6 +113,10 @@ def many_cpus():
     row("Busy CPUs served at 4 kHz", [run["writer"] // 4000 for run in runs], unit="", least=256)
 
 
+def cpu_share(figures):
+    return 100 * figures["cpu"] / figures["wall"]
+
+
 def soak():
     seconds = int(os.environ.get("SOAK_SECONDS") or 600)
     section(f"{seconds} s of `-g -F 1000 --ring 8M` on a loop that builds a program, runs it 20 times and deletes it", "First half")
@@ -126,9 +135,8 @@ def soak():
     row("Most memory, second half", [max(memory for memory, _ in second)], [max(memory for memory, _ in first)], "MB", times=0.9)
     row("Most descriptors, second half", [max(fds for _, fds in second)], [max(fds for _, fds in first)], "", times=0.9)
     row("Samples lost", [trace_facts("prec.data")["lost"]], unit="", most=0)
-    figures = json.load(open("measured.json"))
-    row("prec's share of one CPU", [100 * figures["cpu"] / figures["wall"]], unit="%", most=1)
+    row("prec's share of one CPU", [cpu_share(json.load(open("measured.json")))], unit="%", most=1)
     storms = {"each program is run once": programs.new_programs(seconds // 15, runs=1), "the loop only runs `/bin/true`": programs.empty_processes(seconds // 15)}
     for what, storm in storms.items():
-        run = in_turn(recording(soaking, storm), runs=1)[0]
-        row(f"... over {seconds // 15} s, if {what}", [100 * run["cpu"][0] / run["wall"][0]], unit="%", most=1)
+        ours, theirs = in_turn(recording(soaking, storm), perf_recording(f"-F 1000 -z {DWARF}", storm), runs=1)
+        row(f"... over {seconds // 15} s, if {what} (perf: {cpu_share(theirs.runs[0]):.2f} %)", [cpu_share(ours.runs[0])], unit="%", most=1)
