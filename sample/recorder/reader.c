@@ -318,10 +318,9 @@ static void drain_fully(struct reader *reader)
 		poll(NULL, 0, FULL_QUEUE_WAIT_MS);
 }
 
-void reader_drain(struct reader *reader)
+bool reader_drain(struct reader *reader)
 {
-	if (!reader->has_thread)
-		drain(reader);
+	return reader->has_thread || drain(reader);
 }
 
 // Some kernels wake whoever watches a ring whenever a task with a counter on it ends. While that

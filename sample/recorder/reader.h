@@ -26,8 +26,8 @@ void reader_free(struct reader *reader);
 
 // These four are for the recorder's thread.
 void reader_add_counter(struct reader *reader, uint64_t id, size_t planned);
-// Does nothing if the reader has a thread.
-void reader_drain(struct reader *reader);
+// Does nothing if the reader has a thread. False if some records have to wait.
+bool reader_drain(struct reader *reader);
 // False if no thread could be had, so that the caller must go on draining.
 bool reader_start_thread(struct reader *reader);
 // After `stop_fd` has been signalled: returns once the ring is empty.

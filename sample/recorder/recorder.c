@@ -346,11 +346,22 @@ static void read_losses(struct recorder *recorder)
 	recorder->next_reading_ns = sample_clock_ns() + MAX(NS_PER_S, cost_ns * READING_SHARE);
 }
 
+static bool give_thread(struct recorder *recorder, size_t ring)
+{
+	if (!reader_start_thread(recorder->readers.items[ring]))
+		return false;
+	recorder->polled.items[2 + ring].fd = -1;
+	return true;
+}
+
 // False if the recording is to end.
 static bool tick(struct recorder *recorder, uint64_t now_ns)
 {
-	vec_for(reader, &recorder->readers)
-		reader_drain(*reader);
+	// A thread tries again as soon as it can, and not a tick later.
+	for (size_t i = 0; i < recorder->readers.len; i++) {
+		if (!reader_drain(recorder->readers.items[i]))
+			give_thread(recorder, i);
+	}
 	if (recorder->attach) {
 		AUTO(error) *error = attach_sweep(recorder->attach);
 		if (error)
@@ -403,11 +414,7 @@ static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 	if (polled[1].revents)
 		check_cpus(recorder);
 	for (size_t i = 0; i < cpus; i++) {
-		if (!polled[2 + i].revents)
-			continue;
-		if (reader_start_thread(recorder->readers.items[i]))
-			polled[2 + i].fd = -1;
-		else
+		if (polled[2 + i].revents && !give_thread(recorder, i))
 			reader_drain(recorder->readers.items[i]);
 	}
 }

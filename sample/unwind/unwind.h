@@ -52,8 +52,8 @@ void unwinder_free(struct unwinder *unwinder);
 // provably joins. The second is for frame pointers or LBR, and needs only the chain. A function
 // sampled without a frame of its own hides its caller from that chain, so the walk has an
 // `unknown` frame there unless it has the registers and CHAIN_STACK_BYTES of stack too.
-// A walk of a running process never waits for the disk: it gives STACK_SHED and no frames instead,
-// and may be tried again.
+// A walk of a running process does not wait for the table of a new address: it gives STACK_SHED
+// and no frames instead, and may be tried again.
 #define CHAIN_STACK_BYTES 512
 enum stack_end unwind_stack(struct unwinder *unwinder, const struct user_stack *stack,
 			    struct raw_frame *frames, size_t most, size_t *count);

@@ -188,6 +188,16 @@ Test(faults, a_slow_read_of_unwind_tables_costs_depth_and_not_samples)
 	assert_contains(folded.err, "while prec was behind");
 }
 
+// At this rate the ring would take minutes to earn a thread by filling.
+Test(faults, a_quiet_ring_that_waits_for_a_table_gets_a_thread)
+{
+	struct outcome run =
+		shell_ok(BUILD_DISK("-DSLOW_READS") ON_THAT_DISK
+			 "--call-graph fp -e cpu-clock:u -F 20 -- $WORKLOADS/shares 60000 & " AWAIT(
+				 "grep prec-reader /proc/$!/task/*/comm") "kill $!");
+	assert_contains(run.out, "prec-reader");
+}
+
 Test(faults, term_ends_a_recording_whose_snapshot_stays_stalled)
 {
 	struct outcome run =
