@@ -111,3 +111,9 @@ const char *sysfs_root(void)
 	const char *root = getenv("SYSFS_PATH");
 	return root && *root ? root : "/sys";
 }
+
+bool file_is_same(const char *path, const char *other)
+{
+	struct stat a, b;
+	return !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}

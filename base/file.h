@@ -25,3 +25,6 @@ MUST_USE bool file_write_all(int fd, const void *bytes, size_t size);
 
 // "/sys", unless SYSFS_PATH replaces it.
 const char *sysfs_root(void);
+
+// Whether both paths lead to one file.
+bool file_is_same(const char *path, const char *other);

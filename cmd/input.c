@@ -1,13 +1,13 @@
 #include "cmd/input.h"
 
+#include "base/file.h"
 #include "cmd/input_replay.h"
+#include "mmap/perfdata/container.h"
 #include "report/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 #define FIRST_PROGRESS_NS (500 * NS_PER_MS)
 #define NEXT_PROGRESS_NS (100 * NS_PER_MS)
@@ -131,28 +131,10 @@ void input_say_notes(const struct profile *profile)
 	profile_say_if_empty(profile, &input_notices);
 }
 
-static bool leads_to(const char *path, const struct stat *file)
-{
-	struct stat status;
-	return !stat(path, &status) && status.st_dev == file->st_dev &&
-	       status.st_ino == file->st_ino;
-}
-
-// perf record --threads writes a directory with the files data and data.N.
-static bool is_part_of(const char *path, const struct stat *directory)
-{
-	AUTO_FREE char *real = realpath(path, NULL);
-	if (!real || fnmatch("data?(.+([0-9]))", basename(real), FNM_EXTMATCH))
-		return false;
-	*basename(real) = '\0';
-	return leads_to(real, directory);
-}
-
 struct error *result_check_path(const char *path, const char *source)
 {
-	struct stat trace;
-	if ((strcmp(source, "-") ? stat(source, &trace) : fstat(STDIN_FILENO, &trace)) ||
-	    !(leads_to(path, &trace) || is_part_of(path, &trace)))
+	source = strcmp(source, "-") ? source : "/proc/self/fd/0";
+	if (!file_is_same(path, source) && !container_includes(source, path))
 		return NULL;
 	return error_hint(error_new("%s is the trace being read", path), "give -o another name");
 }

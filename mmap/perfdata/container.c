@@ -226,11 +226,32 @@ static struct error *add_file(struct container *container, int folder, const cha
 	return NULL;
 }
 
-static int is_part(const struct dirent *entry)
+static bool is_name_of_part(const char *name)
 {
 	uint64_t number;
-	return starts_with(entry->d_name, PART_PREFIX) &&
-	       !failed(parse_number(entry->d_name + strlen(PART_PREFIX), 0, UINT32_MAX, &number));
+	return starts_with(name, PART_PREFIX) &&
+	       !failed(parse_number(name + strlen(PART_PREFIX), 0, UINT32_MAX, &number));
+}
+
+static int is_part(const struct dirent *entry)
+{
+	return is_name_of_part(entry->d_name);
+}
+
+bool container_includes(const char *directory, const char *path)
+{
+	DIR *listing = opendir(directory);
+	if (!listing)
+		return false;
+	AUTO_FREE char *parent = str_printf("%.*s.", (int)(basename(path) - path), path);
+	bool found = is_name_of_part(basename(path)) && file_is_same(directory, parent);
+	for (const struct dirent *entry; !found && (entry = readdir(listing));) {
+		AUTO_FREE char *part = str_printf("%s/%s", directory, entry->d_name);
+		found = (is_part(entry) || !strcmp(entry->d_name, "data")) &&
+			file_is_same(part, path);
+	}
+	closedir(listing);
+	return found;
 }
 
 // `status` becomes that of the file "data", which perf writes last.

@@ -23,3 +23,6 @@ struct container {
 MUST_USE struct error *container_open(struct container *container, int fd,
 				      struct recording *recording);
 void container_free(struct container *container);
+
+// Whether writing to `path` would change what is read from a directory of perf record --threads.
+bool container_includes(const char *directory, const char *path);

@@ -59,7 +59,9 @@ Test(perfdata_recorded, a_file_for_each_cpu)
 	assert_stacks();
 	assert_contains(shell("$PREC report -i perf.data/data").err, "the directory");
 	assert_contains(shell("$PREC convert -i perf.data -o perf.data/data").err, "being read");
-	assert_contains(shell("$PREC flame -i perf.data -o perf.data/data.0").err, "being read");
+	assert_contains(shell("$PREC flame -i perf.data -o perf.data/data.999").err, "being read");
+	assert_contains(shell("ln perf.data/data.0 link && $PREC flame -i perf.data -o link").err,
+			"being read");
 	shell_ok("for _ in 1 2; do $PREC flame -i perf.data -o perf.data/data.html || exit; done");
 }
 
