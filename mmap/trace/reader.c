@@ -18,6 +18,8 @@
 #define NO_SEGMENT UINT64_MAX
 // Past this many, records are decoded on a second thread while this one unpacks the next.
 #define DIRECT_RECORDS 8
+// Bounds the memory of the records that wait.
+#define LARGEST_CONVEYED (640 << 10)
 
 struct trace_reader {
 	char *name;
@@ -379,7 +381,12 @@ static void follow(struct pass *pass, const struct record_header *header,
 			is_used ? record_unpack(header, *payload, pass->reader->zstd, content)
 				: record_payload_intact(header, *payload);
 	buffer_add(content, &record, sizeof(record));
-	conveyor_send(pass->conveyor, content->items, content->len);
+	if (content->len <= LARGEST_CONVEYED) {
+		conveyor_send(pass->conveyor, content->items, content->len);
+		return;
+	}
+	conveyor_drain(pass->conveyor);
+	take_unpacked(pass, content_of(pass->reader));
 }
 
 static void follow_stream(struct pass *pass)

@@ -57,3 +57,32 @@ Test(limits, of_a_block_in_a_trace)
 	assert_contains(run.out, "skipped");
 	assert_contains(run.out, "[.] work");
 }
+
+Test(limits, of_many_large_blocks)
+{
+	make_trace("prec.data", SAMPLES({"work"}), .unfinished = true);
+	AUTO_CLOSE int fd = open("prec.data", O_RDWR | O_APPEND);
+	AUTO_BUFFER zeros = {};
+	memset(vec_extend(&zeros, MAX_RECORD_CONTENT), 0, MAX_RECORD_CONTENT);
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	struct record record = {.header = {.kind = RECORD_BLOCK, .sequence = 100}};
+	record_pack(&record, zstd, &(struct piece){&zeros, false}, 1);
+	ZSTD_freeCCtx(zstd);
+	for (; record.header.sequence < 160; record.header.sequence++) {
+		record_header_seal(&record.header);
+		cr_assert(file_write_all(fd, &record.header, sizeof(record.header)));
+		cr_assert(file_write_all(fd, record.payload.items, record.payload.len));
+	}
+	buffer_free(&record.payload);
+	struct outcome run = capped(":", "report");
+	cr_assert_eq(run.status, 0, "%s", run.err);
+	assert_contains(run.out, "[.] work");
+}
+
+Test(limits, a_cap_on_memory_leaves_room_for_threads)
+{
+	make_trace("prec.data", SAMPLES({"work"}));
+	cr_assert_eq(capped(":", "export --format perf -o perf.data").status, 0);
+	shell_ok("for megabytes in $(seq 120 2 160); do "
+		 "(ulimit -v $((megabytes * 1024)); $PREC report -i perf.data) || exit; done");
+}
