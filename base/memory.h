@@ -30,10 +30,6 @@ NEVER_NULL char *str_copy(const char *text);
 NEVER_NULL char *str_copy_n(const char *text, size_t most);
 NEVER_NULL PRINTF_LIKE(1) char *str_printf(const char *format, ...);
 
-// For a command that fills much memory once: from now on the heap lies in huge pages, where the
-// kernel has them, and keeps what is freed.
-void mem_prefer_speed(void);
-
 #define NEW(type) ((type *)mem_alloc(1, sizeof(type)))
 
 static inline void free_guard(void *variable)
