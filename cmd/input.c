@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 
 #define FIRST_PROGRESS_NS (500 * NS_PER_MS)
 #define NEXT_PROGRESS_NS (100 * NS_PER_MS)
@@ -68,8 +67,6 @@ void input_show_progress(void *due_ns, uint64_t done, uint64_t total)
 static struct error *load(struct input *input, const char *const *paths, size_t count,
 			  unsigned needs, struct profile **ret)
 {
-	// An arena for each helper thread would take 64 MB of a cap on address space.
-	mallopt(M_ARENA_MAX, 1);
 	struct profile_options asked = input->options;
 	asked.needs |= needs;
 	asked.search.notices = input->notices ?: &input_notices;

@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #define THREAD_STACK_SIZE (8 << 20)
 
@@ -77,10 +79,19 @@ static void set_thread_stack_size(void)
 	pthread_attr_destroy(&attributes);
 }
 
+// An arena of its own makes a thread faster, but takes 64 MB of address space.
+static void share_arena_under_cap(void)
+{
+	struct rlimit space;
+	if (!getrlimit(RLIMIT_AS, &space) && space.rlim_cur != RLIM_INFINITY)
+		mallopt(M_ARENA_MAX, 1);
+}
+
 int main(int argc, char **argv)
 {
 	hold_standard_descriptors();
 	set_thread_stack_size();
+	share_arena_under_cap();
 	// For the width of characters alone: numbers keep their dot.
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc < 2) {
