@@ -64,15 +64,23 @@ def jvm(_seconds):
     return "java -Xcomp -XX:-TieredCompilation -XX:+PreserveFramePointer --list-modules"
 
 
-def new_programs(seconds, runs):
-    """Each works for some 10 ms a run."""
+def counting_source():
     script("program.c", "int main(void) { for (volatile int i = 0; i < N; i++); }\n")
-    turn = f"gcc -O2 -DN=$((RANDOM * 300)) -o app$$ program.c; for _ in {{1..{runs}}}; do ./app$$; done; rm app$$"
+    return "program.c"
+
+
+def new_programs(seconds, runs):
+    """Each works for a few milliseconds a run."""
+    turn = f"gcc -O2 -DN=$((RANDOM * 300)) -o app$$ {counting_source()}; for _ in {{1..{runs}}}; do ./app$$; done; rm app$$"
     return script(f"new{runs}.sh", f"while ((SECONDS < {seconds})); do {turn}; done")
 
 
-def empty_processes(seconds):
-    return script("empty.sh", f"while ((SECONDS < {seconds})); do /bin/true; done")
+def repeated(seconds, program):
+    return script(f"repeat-{os.path.basename(program)}.sh", f"while ((SECONDS < {seconds})); do {program}; done")
+
+
+def short_job():
+    return built("job", f"gcc -O2 -DN=20000000 {counting_source()}")
 
 
 def kernel(seconds):

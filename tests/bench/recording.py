@@ -10,6 +10,7 @@ from harness import *
 
 # Above this, the timers of some virtual machines fall behind.
 SURE_HERTZ = 20000
+SOAKING = "-g -F 1000 --ring 8M"
 
 
 def on_busy_cpus(name, samples, hertz):
@@ -77,10 +78,10 @@ def slowdown():
     def timed(recorder):
         return Runs(f"{recorder} {command}", lambda _: {"inner": json.load(open("inner.json"))["wall"]})
 
-    row("Not profiled", in_turn(timed(""), runs=RUNS + 2)[0]["inner"])
+    row("Not profiled", in_turn(timed(""), runs=3 * RUNS)[0]["inner"])
     for hertz in (1000, 4000, 20000):
         for flag, kind, perf_flag in (("", "flat", ""), ("-g", "stacks", DWARF)):
-            ours, floor, perfs = in_turn(timed(f"{PREC} -q -e cpu-clock -F {hertz} {flag} --"), timed(f"{TOOLS}/floor {hertz} {kind}"), timed(f"{PERF_RECORD} -B -e cpu-clock -F {hertz} {perf_flag} --"), runs=RUNS + 2)
+            ours, floor, perfs = in_turn(timed(f"{PREC} -q -e cpu-clock -F {hertz} {flag} --"), timed(f"{TOOLS}/floor {hertz} {kind}"), timed(f"{PERF_RECORD} -B -e cpu-clock -F {hertz} {perf_flag} --"), runs=3 * RUNS)
             row(f"`-F {hertz} {flag}` (perf: {show(perfs['inner'], 's')})".replace(" `", "`"), ours["inner"], floor["inner"], times=0.95)
 
 
@@ -119,11 +120,10 @@ def cpu_share(figures):
 
 def soak():
     seconds = int(os.environ.get("SOAK_SECONDS") or 600)
-    section(f"{seconds} s of `-g -F 1000 --ring 8M` on a loop that builds a program, runs it 20 times and deletes it", "First half")
-    soaking = "-g -F 1000 --ring 8M"
+    section(f"{seconds} s of `{SOAKING}` on a loop that builds a program, runs it 20 times and deletes it", "First half")
     loop = programs.new_programs(seconds, runs=20)
     looks = []
-    with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock {soaking} -- {loop}") as measure:
+    with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock {SOAKING} -- {loop}") as measure:
         time.sleep(1)
         pid = int(output(f"pgrep -P {measure.pid}"))
         while len(looks) < seconds - 3:
@@ -136,7 +136,16 @@ def soak():
     row("Most descriptors, second half", [max(fds for _, fds in second)], [max(fds for _, fds in first)], "", times=0.9)
     row("Samples lost", [trace_facts("prec.data")["lost"]], unit="", most=0)
     row("prec's share of one CPU", [cpu_share(json.load(open("measured.json")))], unit="%", most=1)
-    storms = {"each program is run once": programs.new_programs(seconds // 15, runs=1), "the loop only runs `/bin/true`": programs.empty_processes(seconds // 15)}
-    for what, storm in storms.items():
-        ours, theirs = in_turn(recording(soaking, storm), perf_recording(f"-F 1000 -z {DWARF}", storm), runs=1)
-        row(f"... over {seconds // 15} s, if {what} (perf: {cpu_share(theirs.runs[0]):.2f} %)", [cpu_share(ours.runs[0])], unit="%", most=1)
+    other_loops(seconds // 15)
+
+
+def other_loops(seconds):
+    loops = {
+        "each program is run once": programs.new_programs(seconds, runs=1),
+        "the loop only runs `/bin/true`": programs.repeated(seconds, "/bin/true"),
+        "it only runs one program of some 10 ms": programs.repeated(seconds, programs.short_job()),
+    }
+    for what, loop in loops.items():
+        ours, theirs = in_turn(recording(SOAKING, loop), perf_recording(f"-F 1000 -z {DWARF}", loop), runs=1)
+        row(f"... over {seconds} s, if {what} (perf: {cpu_share(theirs.runs[0]):.2f} %)", [cpu_share(ours.runs[0])], unit="%", most=1)
+    row(f"... over {seconds} s of `sleep`, which is 20 wakeups a second", [cpu_share(once(f"{PREC} -q -e cpu-clock {SOAKING} -- sleep {seconds}"))], unit="%")
