@@ -120,8 +120,13 @@ def cpu_share(figures):
 
 def soak():
     seconds = int(os.environ.get("SOAK_SECONDS") or 600)
-    section(f"{seconds} s of `{SOAKING}` on a loop that builds a program, runs it 20 times and deletes it", "First half")
-    loop = programs.new_programs(seconds, runs=20)
+    soak_on("builds a program, runs it 20 times and deletes it", programs.new_programs(seconds, runs=20), seconds)
+    other_loops(seconds // 15)
+    soak_on("keeps starting one program of some 10 ms", programs.repeated(seconds, programs.short_job()), seconds)
+
+
+def soak_on(what, loop, seconds):
+    section(f"{seconds} s of `{SOAKING}` on a loop that {what}", "First half")
     looks = []
     with running(f"{TOOLS}/measure measured.json {PREC} -q -e cpu-clock {SOAKING} -- {loop}") as measure:
         time.sleep(1)
@@ -136,14 +141,12 @@ def soak():
     row("Most descriptors, second half", [max(fds for _, fds in second)], [max(fds for _, fds in first)], "", times=0.9)
     row("Samples lost", [trace_facts("prec.data")["lost"]], unit="", most=0)
     row("prec's share of one CPU", [cpu_share(json.load(open("measured.json")))], unit="%", most=1)
-    other_loops(seconds // 15)
 
 
 def other_loops(seconds):
     loops = {
         "each program is run once": programs.new_programs(seconds, runs=1),
         "the loop only runs `/bin/true`": programs.repeated(seconds, "/bin/true"),
-        "it only runs one program of some 10 ms": programs.repeated(seconds, programs.short_job()),
     }
     for what, loop in loops.items():
         ours, theirs = in_turn(recording(SOAKING, loop), perf_recording(f"-F 1000 -z {DWARF}", loop), runs=1)
