@@ -30,7 +30,7 @@
 #define PROMPT_WAKEUPS 200
 #define SAMPLES_IN_REST 40
 #define SHORTEST_REST_NS (10 * NS_PER_MS)
-#define LONGEST_REST_NS (40 * NS_PER_MS)
+#define LONGEST_REST_NS (TICK_NS / 2)
 // The hurry is for files that may soon be deleted. After so long without a new one, it is halved.
 #define SETTLED_FILES_NS (10 * NS_PER_S)
 // The counters are asked for their losses once a second, if that takes no more than this share.
