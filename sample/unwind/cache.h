@@ -22,7 +22,12 @@ struct rule_set {
 	struct cached_rule ways[2];
 };
 
+// Enough for 16 KB of stack.
+#define RULES_BY_DEPTH 1024
+
 struct rule_cache {
+	// Copies of callers' plain rules, by the stack pointer that each was last used with.
+	_Alignas(CACHE_LINE) struct cached_rule by_depth[RULES_BY_DEPTH];
 	struct rule_set *sets;
 	size_t set_count, most_sets, evictions;
 	struct cached_general *generals;
@@ -100,4 +105,20 @@ static inline struct cached_rule *rule_cache_find(struct rule_cache *cache,
 	if (entry && (place->range->table || !jit_rule_expired(cache, entry, place->exact)))
 		return entry;
 	return rule_cache_learn(cache, place);
+}
+
+// The same for a caller whose stack pointer is `sp`, but NULL unless the rule is plain. A stack's
+// outer frames are mostly those of the sample before, so their rules can be fetched by depth while
+// the return addresses are still on their way.
+static inline const struct rule *rule_cache_plain(struct rule_cache *cache, struct place place,
+						  uint64_t sp)
+{
+	struct cached_rule *recent = &cache->by_depth[sp / 16 % RULES_BY_DEPTH];
+	if (recent->key == place_key(&place) && recent->serial == place.range->file->serial)
+		return &recent->rule;
+	const struct cached_rule *found = rule_cache_find(cache, &place);
+	if (!rule_is_plain(&found->rule))
+		return NULL;
+	*recent = *found;
+	return &found->rule;
 }

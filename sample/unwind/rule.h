@@ -36,6 +36,11 @@ struct rule {
 	bool saves_result : 1; // It saves register 0, as those that deliver exceptions do.
 };
 
+static inline bool rule_is_plain(const struct rule *rule)
+{
+	return rule->from_cfi && (rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP);
+}
+
 // A frame record is the caller's frame pointer followed by the return address.
 static inline bool rule_saves_record(const struct rule *rule)
 {

@@ -37,10 +37,10 @@ static enum step off_copy(struct stepper *stepper, uint64_t address)
 	return STEP_OFF_COPY;
 }
 
-PREFETCHER void prefetch_past(const struct stack_copy *copy, uint64_t cfa)
+PREFETCHER void prefetch_past(const uint8_t *slot)
 {
-	stack_prefetch(copy, cfa + PREFETCH_DISTANCE);
-	stack_prefetch(copy, cfa + PREFETCH_DISTANCE + CACHE_LINE);
+	__builtin_prefetch(slot + PREFETCH_DISTANCE);
+	__builtin_prefetch(slot + PREFETCH_DISTANCE + CACHE_LINE);
 }
 
 static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint64_t cfa,
@@ -55,6 +55,7 @@ static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint6
 			return STEP_NO_RULE;
 		if (!stack_read(&stepper->copy, slot, caller))
 			return off_copy(stepper, slot);
+		prefetch_past(stepper->copy.bytes + (slot - stepper->copy.start));
 	} else if (stepper->site.place.exact && cfa >= sp &&
 		   register_known(registers, arch->link)) {
 		*caller = registers->values[arch->link];
@@ -69,7 +70,6 @@ static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint6
 		bool read = stack_read(&stepper->copy, fp_slot, &registers->values[arch->fp]);
 		fp_known = read ? bit(arch->fp) : 0;
 	}
-	prefetch_past(&stepper->copy, cfa);
 	registers->known = fp_known;
 	register_set(registers, arch->sp, cfa);
 	return STEP_TAKEN;
@@ -297,55 +297,64 @@ static enum stack_end leave_copy(struct stepper *stepper, const struct registers
 	return reason;
 }
 
-static bool is_plain(const struct rule *rule)
-{
-	return rule->from_cfi && (rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP);
-}
-
 // Hand-written CFI is often right only at calls, and what is found in place of a return address is
 // then most likely a pointer to a function. The byte before one is not within a frame.
 static bool needs_call_check(const struct rule *callee, bool exact, const struct rule *caller)
 {
 	if (callee->interrupts || caller->kind == RULE_ROOT)
 		return false;
-	return callee->inferred || (exact && !(is_plain(caller) && caller->cfa > 8));
+	return callee->inferred || (exact && !(rule_is_plain(caller) && caller->cfa > 8));
 }
 
 // Takes the commonest steps with everything in machine registers: from one caller with plain CFI to
-// the next. It leaves anything else, failure included, to the general loop.
-static void take_plain_steps(struct stepper *stepper)
+// the next in the same mapping. It leaves anything else, failure included, to the general loop.
+static __attribute__((noinline)) void take_plain_steps(struct stepper *stepper)
 {
 	struct walk *walk = stepper->walk;
 	const struct arch *arch = stepper->arch;
 	uint64_t *values = stepper->registers.values;
-	if (stepper->site.place.exact || stepper->sp_is_rough || walk->count < stepper->thorough ||
+	struct site *site = &stepper->site;
+	const struct rule *rule = &site->cached->rule;
+	if (!rule_is_plain(rule) || site->place.exact || stepper->sp_is_rough ||
+	    stepper->copy.size < 8 || walk->count < stepper->thorough ||
 	    !register_known(&stepper->registers, arch->fp))
 		return;
-	const struct stack_copy copy = stepper->copy;
-	struct site site = stepper->site;
-	uint64_t sp = values[arch->sp], fp = values[arch->fp];
-	while (is_plain(&site.cached->rule) && walk->count < walk->most) {
-		const struct rule *rule = &site.cached->rule;
-		uint64_t cfa =
-			(rule->kind == RULE_FROM_SP ? sp : fp) + (uint64_t)(int64_t)rule->cfa;
-		uint64_t slot = cfa + (uint64_t)(int64_t)rule->return_slot, caller, caller_fp = fp;
-		if (slot < sp || slot >= cfa || !stack_read(&copy, slot, &caller) ||
-		    (rule->fp_slot &&
-		     !stack_read(&copy, cfa + (uint64_t)(int64_t)rule->fp_slot, &caller_fp)))
+	// The stack pointer, the CFA and the slots count from the start of the copy here.
+	const uint8_t *bytes = stepper->copy.bytes;
+	const uint64_t start = stepper->copy.start, last = stepper->copy.size - 8;
+	const uint64_t unsigned_bits = UINT64_MAX >> (-arch->address_bits[0] & 63);
+	uint64_t sp = values[arch->sp] - start, fp = values[arch->fp], offset = site->place.offset;
+	const struct code_range range = *site->place.range;
+	struct raw_frame *frame = walk->frames + walk->count, *end = walk->frames + walk->most;
+	while (rule && frame < end) {
+		uint64_t cfa = (rule->kind == RULE_FROM_SP ? sp : fp - start) +
+			       (uint64_t)(int64_t)rule->cfa;
+		uint64_t slot = cfa + (uint64_t)(int64_t)rule->return_slot, caller, saved_fp;
+		uint64_t fp_slot = rule->fp_slot ? cfa + (uint64_t)(int64_t)rule->fp_slot : slot;
+		if (slot < sp || slot >= cfa || slot > last || fp_slot > last)
 			break;
-		prefetch_past(&copy, cfa);
-		struct raw_frame frame = {site.place.range->file, site.place.offset};
-		if (!walk_look_up(walk, caller, false, &site))
+		memcpy(&caller, bytes + slot, sizeof(caller));
+		memcpy(&saved_fp, bytes + fp_slot, sizeof(saved_fp));
+		prefetch_past(bytes + slot);
+		uint64_t into_range = (caller & unsigned_bits) - 1 - range.start;
+		if (into_range >= range.end - range.start)
 			break;
-		walk->frames[walk->count++] = frame;
+		*frame++ = (struct raw_frame){range.file, offset};
+		offset = into_range + range.offset;
 		sp = cfa;
-		fp = caller_fp;
+		fp = rule->fp_slot ? saved_fp : fp;
+		rule = rule_cache_plain(walk->cache, (struct place){&range, offset, false},
+					start + sp);
 	}
-	if (sp != values[arch->sp])
-		stepper->registers.known = bit(arch->sp) | bit(arch->fp);
-	values[arch->sp] = sp;
+	if (frame == walk->frames + walk->count)
+		return;
+	walk->count = (size_t)(frame - walk->frames);
+	site->place.offset = offset;
+	site->address = offset + 1 - range.offset + range.start;
+	site->cached = rule_cache_find(walk->cache, &site->place);
+	stepper->registers.known = bit(arch->sp) | bit(arch->fp);
+	values[arch->sp] = start + sp;
 	values[arch->fp] = fp;
-	stepper->site = site;
 }
 
 // A signal trampoline ends with its system call, during which the program counter is in whatever

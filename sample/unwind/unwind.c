@@ -26,7 +26,8 @@ uint64_t unwind_register_mask(void)
 
 struct unwinder *unwinder_new(void)
 {
-	struct unwinder *unwinder = NEW(struct unwinder);
+	struct unwinder *unwinder = mem_check(aligned_alloc(CACHE_LINE, sizeof(*unwinder)));
+	unwinder->unreadable = 0;
 	rule_cache_init(&unwinder->cache);
 	return unwinder;
 }
