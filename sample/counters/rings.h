@@ -17,13 +17,20 @@ struct cpu_rings {
 struct rings {
 	struct cpu_rings *items;
 	size_t len, capacity;
+	size_t watermark; // A sample ring becomes readable each time so many bytes have come.
+};
+
+// What the sample rings are to carry.
+struct ring_demand {
+	size_t size; // Of each, or 0 to choose by the rest.
+	size_t stack_size;
+	uint64_t stacks_a_second;
 };
 
 // Of a sample ring, where locked memory is no limit.
 size_t rings_default_size(size_t cpu_count, size_t stack_size);
 
-// `size` is that of a sample ring, or 0 to choose by the size of the stack copies. Takes smaller
-// rings where locked memory is short. Free them after a failure too.
-MUST_USE struct error *rings_open(struct rings *rings, const struct cpu_list *cpus, size_t size,
-				  size_t stack_size, const struct notices *notices);
+// Takes smaller rings where locked memory is short. Free them after a failure too.
+MUST_USE struct error *rings_open(struct rings *rings, const struct cpu_list *cpus,
+				  struct ring_demand demand, const struct notices *notices);
 void rings_free(struct rings *rings);

@@ -100,19 +100,23 @@ static struct error *open_rings(struct recorder *recorder)
 	// Even with -C, process records are needed from every CPU that is or may come online.
 	CLEANUP(cpu_list_free) struct cpu_list present = {};
 	TRY(cpus_present(&present));
-	TRY(rings_open(&recorder->rings, &present, options->kernel_ring_size,
-		       plan_stack_size(&recorder->plan), options->notices));
-	plan_fit_ring(&recorder->plan, ring_size(recorder->rings.items[0].samples.ring),
-		      options->notices);
+	TRY(rings_open(&recorder->rings, &present,
+		       plan_ring_demand(&recorder->plan, options->kernel_ring_size),
+		       options->notices));
+	plan_fit_rings(&recorder->plan, &recorder->rings, options->notices);
 	return NULL;
 }
 
-// Until a ring is a quarter full, or longer if its second half then still bridges any likely stall.
+// Until a ring reaches its watermark, or longer if its second half then still bridges any likely
+// stall.
 static uint64_t nap_ns(const struct recorder *recorder)
 {
 	uint64_t half_ns = plan_time_to_fill(&recorder->plan,
 					     ring_size(recorder->rings.items[0].samples.ring) / 2);
-	return half_ns >= TICK_NS ? TICK_NS : half_ns / 2;
+	return half_ns >= TICK_NS
+		       ? TICK_NS
+		       : MIN(plan_time_to_fill(&recorder->plan, recorder->rings.watermark),
+			     TICK_NS);
 }
 
 static struct error *make_readers(struct recorder *recorder)

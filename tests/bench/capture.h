@@ -38,8 +38,8 @@ static inline void capture_open(struct capture *capture, char **command, uint64_
 					    stacks ? CALL_GRAPH_DWARF : CALL_GRAPH_NONE};
 	capture_check(event_list_parse(&capture->events, "cpu-clock"));
 	capture_check(plan_make(&capture->plan, &capture->events, &sampling, site, NULL));
-	capture_check(
-		rings_open(&capture->rings, &site->cpus, 0, plan_stack_size(&capture->plan), NULL));
+	capture_check(rings_open(&capture->rings, &site->cpus, plan_ring_demand(&capture->plan, 0),
+				 NULL));
 	struct counters *counters = counters_new(&capture->plan, &capture->rings, site,
 						 (struct counter_listener){ignore_counter, NULL});
 	capture_check(counters_add(counters, (pid_t)site->command_pid, true));
