@@ -27,6 +27,8 @@ $(BUILD)/tests/suite: $(call objects_of,$(SUITE_SOURCES)) $(CORE)
 $(RACE_TESTS) $(BENCH_TOOLS): %: %.o $(CORE)
 	$(LINK) -o $@ $^ $(LIBS)
 
+$(BUILD)/tests/bench/many_cpus: LIBS += -Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock
+
 $(FUZZERS): %: %.o $(CORE)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 

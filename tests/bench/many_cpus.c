@@ -1,18 +1,62 @@
 // many_cpus CPUS COMMAND...: keeps the kernel's records of a command sampled with stacks, then
 // deals them out once to that many synthetic rings, in bursts as at 4 kHz. Prints, as JSON, the
-// samples that a reader and the writer each get through in a second of CPU time.
+// samples that a reader and the writer each get through in a second of CPU time, and those that
+// pass in a second of holding the readers' busiest lock.
 #include "base/clock.h"
+#include "base/table.h"
 #include "report/symbols/namer.h"
 #include "sample/tasks/live_kernel.h"
 #include "tests/bench/capture.h"
 #include "tests/support/pipeline.h"
 
+#include <pthread.h>
+
 #define CAPTURE_HZ 15000
 #define RING_SIZE (2 << 20)
 #define BURST 16
 
+struct holding {
+	uint64_t since_ns, total_ns;
+};
+
+DEFINE_TABLE(lock_table, pthread_mutex_t *, struct holding)
+
 static struct capture capture;
 static struct buffer samples, process_records;
+static struct lock_table locks;
+static _Thread_local bool timing_locks;
+
+// The linker puts the last two in place of the first two.
+int real_lock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_lock");
+int real_unlock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_unlock");
+int timed_lock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_lock");
+int timed_unlock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_unlock");
+
+int timed_lock(pthread_mutex_t *mutex)
+{
+	if (timing_locks) {
+		struct holding *holding = &lock_table_add(&locks, mutex, NULL)->value;
+		holding->since_ns = clock_ns(CLOCK_MONOTONIC);
+	}
+	return real_lock(mutex);
+}
+
+int timed_unlock(pthread_mutex_t *mutex)
+{
+	struct lock_table_entry *lock = timing_locks ? lock_table_find(&locks, mutex) : NULL;
+	if (lock && lock->value.since_ns)
+		lock->value.total_ns +=
+			clock_ns(CLOCK_MONOTONIC) - TAKE_AS(lock->value.since_ns, 0);
+	return real_unlock(mutex);
+}
+
+static uint64_t longest_held_ns(void)
+{
+	uint64_t longest_ns = 1;
+	vec_for(lock, &locks)
+		longest_ns = MAX(longest_ns, lock->value.total_ns);
+	return longest_ns;
+}
 
 // A copy of a stack is cut to its real bytes, or the samples would not fit in memory.
 static void keep(const struct perf_event_header *record)
@@ -40,6 +84,7 @@ static void keep(const struct perf_event_header *record)
 static uint64_t deal_out(struct pipeline *line, size_t *count)
 {
 	uint64_t reading_ns = 0;
+	timing_locks = true;
 	for (size_t at = 0, cpu = 0; at < samples.len; cpu = (cpu + 1) % line->readers.len) {
 		for (int i = 0; i < BURST && at < samples.len; i++) {
 			const struct perf_event_header *record = (const void *)(samples.items + at);
@@ -52,6 +97,7 @@ static uint64_t deal_out(struct pipeline *line, size_t *count)
 		reader_drain(line->readers.items[cpu]);
 		reading_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	}
+	timing_locks = false;
 	return reading_ns;
 }
 
@@ -81,7 +127,8 @@ int main(int argc, char **argv)
 	uint64_t writing_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
 	if (trace_writer_samples(line.writer) != count)
 		return 1;
-	printf("{\"samples\": %zu, \"reader\": %.0f, \"writer\": %.0f}\n", count,
-	       (double)count * 1e9 / (double)reading_ns, (double)count * 1e9 / (double)writing_ns);
+	printf("{\"samples\": %zu, \"reader\": %.0f, \"writer\": %.0f, \"lock\": %.0f}\n", count,
+	       (double)count * 1e9 / (double)reading_ns, (double)count * 1e9 / (double)writing_ns,
+	       (double)count * 1e9 / (double)longest_held_ns());
 	return 0;
 }

@@ -111,7 +111,8 @@ def many_cpus():
     runs = [json.loads(output(f"{TOOLS}/many_cpus 256 {programs.python(10)}")) for _ in range(RUNS)]
     row("Samples a second, each reader", [run["reader"] for run in runs], unit="")
     row("Samples a second, the writer", [run["writer"] for run in runs], unit="")
-    row("Busy CPUs served at 4 kHz", [run["writer"] // 4000 for run in runs], unit="", least=256)
+    row("Samples a second, the readers' busiest lock", [run["lock"] for run in runs], unit="")
+    row("Busy CPUs served at 4 kHz", [min(run["writer"], run["lock"]) // 4000 for run in runs], unit="", least=256)
 
 
 def cpu_share(figures):
