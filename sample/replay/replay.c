@@ -311,8 +311,8 @@ static struct error *run(struct replay *replay, int input, int output,
 	replay->code = recorded_code_new(replay->reader, options->search, options->symfs);
 	struct code_finder finder = recorded_code_finder(replay->code);
 	replay->tasks = tasks_new(&finder);
-	replay->resolver =
-		resolver_new(replay->tasks, replay->description.machine, (struct resolver_hooks){});
+	replay->resolver = resolver_new(replay->tasks, NULL, replay->description.machine,
+					(struct resolver_hooks){});
 	TRY(trace_writer_open(output, 0, &replay->description.info, options->namer,
 			      &replay->writer));
 	if (options->short_lived)

@@ -33,6 +33,7 @@ struct cached_space {
 struct resolver {
 	struct tasks *tasks;
 	struct resolver_hooks hooks;
+	struct rule_pool *pool;
 	struct unwinder *unwinder;
 	uint16_t machine;
 	uint64_t generation;
@@ -46,10 +47,12 @@ struct resolver {
 	struct cached_thread threads[CACHED_THREADS];
 };
 
-struct resolver *resolver_new(struct tasks *tasks, uint16_t machine, struct resolver_hooks hooks)
+struct resolver *resolver_new(struct tasks *tasks, struct rule_pool *pool, uint16_t machine,
+			      struct resolver_hooks hooks)
 {
 	struct resolver *resolver = NEW(struct resolver);
 	resolver->tasks = tasks;
+	resolver->pool = pool;
 	resolver->hooks = hooks;
 	resolver->machine = machine;
 	resolver_refresh(resolver);
@@ -248,7 +251,7 @@ static enum stack_end walk_user(struct resolver *resolver, const struct stack_me
 		.context = resolver,
 	};
 	if (!resolver->unwinder)
-		resolver->unwinder = unwinder_new();
+		resolver->unwinder = unwinder_new(resolver->pool);
 	return (method->call_graph == CALL_GRAPH_DWARF ? unwind_stack : unwind_chain)(
 		resolver->unwinder, &stack, frames, most, count);
 }

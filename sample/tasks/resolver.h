@@ -23,8 +23,9 @@ struct resolver_hooks {
 
 struct resolver;
 
-// `machine` is the EM_* of the kernel that takes the samples.
-struct resolver *resolver_new(struct tasks *tasks, uint16_t machine, struct resolver_hooks hooks);
+// `machine` is the EM_* of the kernel that takes the samples. A lone resolver needs no `pool`.
+struct resolver *resolver_new(struct tasks *tasks, struct rule_pool *pool, uint16_t machine,
+			      struct resolver_hooks hooks);
 void resolver_free(struct resolver *resolver);
 
 // Call after applying the process records that the next samples may depend on.

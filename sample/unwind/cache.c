@@ -1,7 +1,5 @@
 #include "sample/unwind/cache.h"
 
-#include <sys/sysinfo.h>
-
 #define FEWEST_SETS 1024
 #define MOST_SETS 32768
 #define ALL_READERS_BUDGET (16 << 20)
@@ -24,11 +22,13 @@ static void allocate_sets(struct rule_cache *cache, size_t count)
 	cache->evictions = 0;
 }
 
-void rule_cache_init(struct rule_cache *cache)
+void rule_cache_init(struct rule_cache *cache, struct rule_pool *pool)
 {
-	size_t share = ALL_READERS_BUDGET / sizeof(struct rule_set) / (size_t)get_nprocs();
+	size_t readers = pool ? rule_pool_readers(pool) : 1;
+	size_t share = ALL_READERS_BUDGET / sizeof(struct rule_set) / readers;
 	*cache = (struct rule_cache){
 		.most_sets = MIN(share, MOST_SETS),
+		.pool = readers > 1 ? pool : NULL,
 		.generals = mem_alloc(GENERAL_RULES, sizeof(struct cached_general)),
 	};
 	allocate_sets(cache, FEWEST_SETS);
@@ -94,6 +94,19 @@ static struct rule read_jit_code(const struct rule_cache *cache, const struct pl
 	return expired ? expired->rule : (struct rule){.kind = RULE_NONE};
 }
 
+static struct rule read_table(const struct rule_cache *cache, const struct place *place)
+{
+	uint32_t serial = place->range->file->serial;
+	struct rule rule;
+	if (cache->pool && rule_pool_find(cache->pool, place_key(place), serial, &rule))
+		return rule;
+	rule = table_rule(place->range->table, cache->arch, place->offset, place->exact, cache->pid,
+			  NULL);
+	if (cache->pool && rule.kind != RULE_DEFERRED)
+		rule_pool_add(cache->pool, place_key(place), serial, rule);
+	return rule;
+}
+
 struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct place *place)
 {
 	if (cache->evictions > cache->set_count / 8 && 2 * cache->set_count <= cache->most_sets)
@@ -104,9 +117,7 @@ struct cached_rule *rule_cache_learn(struct rule_cache *cache, const struct plac
 		.serial = place->range->file->serial,
 		.learnt = rule_cache_epoch(cache),
 		.call_site = table ? CALL_UNCHECKED : CALL_POSSIBLE,
-		.rule = table ? table_rule(table, cache->arch, place->offset, place->exact,
-					   cache->pid, NULL)
-			      : read_jit_code(cache, place),
+		.rule = table ? read_table(cache, place) : read_jit_code(cache, place),
 	};
 	if (entry.rule.kind != RULE_DEFERRED)
 		return insert(cache, &entry);

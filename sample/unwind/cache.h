@@ -1,5 +1,6 @@
 // One reader's rules, by file and offset, so that they serve every process that runs the file.
 #pragma once
+#include "sample/unwind/pool.h"
 #include "sample/unwind/table.h"
 
 // A place in the code: an instruction, or the inside of the call before a return address.
@@ -30,6 +31,7 @@ struct rule_cache {
 	_Alignas(CACHE_LINE) struct cached_rule by_depth[RULES_BY_DEPTH];
 	struct rule_set *sets;
 	size_t set_count, most_sets, evictions;
+	struct rule_pool *pool;
 	struct cached_general *generals;
 	uint32_t walks;
 	const struct arch *arch;
@@ -38,7 +40,8 @@ struct rule_cache {
 		deferred; // Has a serial if this walk has met a rule that is yet to come.
 };
 
-void rule_cache_init(struct rule_cache *cache);
+// `pool` may be NULL.
+void rule_cache_init(struct rule_cache *cache, struct rule_pool *pool);
 void rule_cache_free(struct rule_cache *cache);
 
 // Call before each walk. The ids are as in struct user_stack.
@@ -68,11 +71,6 @@ static inline bool jit_rule_expired(const struct rule_cache *cache, const struct
 static inline uint64_t place_key(const struct place *place)
 {
 	return place->offset << 1 | place->exact;
-}
-
-static inline size_t rule_hash(uint64_t key, uint32_t serial)
-{
-	return (key + ((uint64_t)serial << 24)) * 0x9e3779b97f4a7c15 >> 40;
 }
 
 static inline struct rule_set *rule_cache_set(const struct rule_cache *cache, uint64_t key,

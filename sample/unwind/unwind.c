@@ -24,11 +24,11 @@ uint64_t unwind_register_mask(void)
 	return mask;
 }
 
-struct unwinder *unwinder_new(void)
+struct unwinder *unwinder_new(struct rule_pool *pool)
 {
 	struct unwinder *unwinder = mem_check(aligned_alloc(CACHE_LINE, sizeof(*unwinder)));
 	unwinder->unreadable = 0;
-	rule_cache_init(&unwinder->cache);
+	rule_cache_init(&unwinder->cache, pool);
 	return unwinder;
 }
 

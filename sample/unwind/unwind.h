@@ -41,10 +41,17 @@ struct user_stack {
 // The sample_regs_user that walks need on this machine.
 uint64_t unwind_register_mask(void);
 
+// What the unwinders of so many readers share.
+struct rule_pool;
+
+struct rule_pool *rule_pool_new(size_t readers);
+void rule_pool_free(struct rule_pool *pool);
+
 // One for each reader, holding its caches.
 struct unwinder;
 
-struct unwinder *unwinder_new(void);
+// `pool` may be NULL, and else must outlive it.
+struct unwinder *unwinder_new(struct rule_pool *pool);
 void unwinder_free(struct unwinder *unwinder);
 
 // Both write at most `most` frames, innermost first, and set `count`, to 0 if even the first

@@ -37,7 +37,7 @@ static void set_up(void)
 					unwind_table_new(&library)};
 	uint64_t start = (uintptr_t)jit_code;
 	ranges[1] = (struct code_range){start, start + sizeof(jit_code), start, &jit, NULL};
-	unwinder = unwinder_new();
+	unwinder = unwinder_new(NULL);
 }
 
 static const struct code_range *locate(void *context, uint64_t address)

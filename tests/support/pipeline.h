@@ -73,6 +73,7 @@ static inline void pipeline_start(struct pipeline *line, size_t cpus, size_t rin
 		.plan = &line->plan,
 		.tasks = tasks,
 		.feed = feed_new(&line->rings, &line->plan.tracker.fields, tasks),
+		.rules = rule_pool_new(cpus),
 		.queue_size = 1 << 20,
 		.wake_writer_fd = eventfd(0, EFD_NONBLOCK),
 		.stop_fd = eventfd(0, 0)};

@@ -46,7 +46,7 @@ static void start(struct tracee *tracee)
 	waitpid(tracee->pid, &status, 0);
 	cr_assert(WIFSTOPPED(status));
 	ptrace(PTRACE_SETOPTIONS, tracee->pid, 0, PTRACE_O_EXITKILL);
-	tracee->unwinder = unwinder_new();
+	tracee->unwinder = unwinder_new(NULL);
 }
 
 static void read_state(struct tracee *tracee)

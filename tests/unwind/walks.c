@@ -70,7 +70,7 @@ static uint64_t at(const char *label)
 static enum stack_end walk(__typeof__(unwind_stack) *method, struct raw_frame *frames,
 			   size_t *count)
 {
-	struct unwinder *unwinder = unwinder_new();
+	struct unwinder *unwinder = unwinder_new(NULL);
 	range.table = unwind_table_new(&file);
 	enum stack_end end = method(unwinder, &stack, frames, 8, count);
 	unwind_table_free(range.table);
