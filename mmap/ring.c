@@ -49,7 +49,12 @@ struct perf_event_mmap_page *ring_control(const struct ring *ring)
 	return ring->control;
 }
 
-static uint64_t load_head(const struct ring *ring)
+uint64_t ring_passed(const struct ring *ring)
+{
+	return ring->at;
+}
+
+uint64_t ring_head(const struct ring *ring)
 {
 	// Acquire: the records below the head are read only after it.
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -57,7 +62,7 @@ static uint64_t load_head(const struct ring *ring)
 
 bool ring_begin(struct ring *ring)
 {
-	ring->pass_end = load_head(ring);
+	ring->pass_end = ring_head(ring);
 	return ring->at != ring->pass_end;
 }
 
@@ -106,5 +111,5 @@ size_t ring_release(struct ring *ring)
 
 size_t ring_backlog(const struct ring *ring)
 {
-	return load_head(ring) - ring->at;
+	return ring_head(ring) - ring->at;
 }

@@ -25,5 +25,9 @@ void ring_advance(struct ring *ring, const struct perf_event_header *record);
 // since the last time.
 size_t ring_release(struct ring *ring);
 
+// The bytes ever passed, and those ever published. Any thread may ask for the second.
+uint64_t ring_passed(const struct ring *ring);
+uint64_t ring_head(const struct ring *ring);
+
 // The bytes waiting now, those that came after the pass began too.
 size_t ring_backlog(const struct ring *ring);

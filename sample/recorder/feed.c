@@ -9,6 +9,8 @@
 // While the writer is stuck nothing can be forgotten. This bounds the memory that costs.
 #define MOST_UNEXPIRED 65536
 
+#define UNSETTLED UINT64_MAX
+
 struct waiting_record {
 	struct process_record record;
 	size_t text_at; // In `texts`, which moves as it grows.
@@ -25,6 +27,8 @@ struct feed {
 	uint64_t *last_seen_ns; // For each ring.
 	uint64_t gap_from_ns;	// Of a gap that has yet to be marked, or FOREVER.
 	_Atomic uint64_t lost, unexpired;
+	// The sum of the rings' heads when nothing was last left to do, or UNSETTLED.
+	_Atomic uint64_t settled_heads;
 	_Atomic bool needs_recovery;
 };
 
@@ -112,8 +116,20 @@ static void apply_until(struct feed *feed, uint64_t until_ns)
 	}
 }
 
+// Heads only rise, so their sum is the same only if each is.
+static bool is_settled(const struct feed *feed)
+{
+	uint64_t settled_heads = feed->settled_heads, heads = 0;
+	vec_for(cpu, feed->rings)
+		heads += ring_head(cpu->processes.ring);
+	return heads == settled_heads;
+}
+
 enum feed_pace feed_catch_up(struct feed *feed)
 {
+	// Every reader comes by before each pass, and mostly there is no news.
+	if (is_settled(feed))
+		return FEED_CALM;
 	HOLD(&feed->lock);
 	if (feed->unexpired > MOST_UNEXPIRED)
 		return FEED_STALLED;
@@ -121,9 +137,11 @@ enum feed_pace feed_catch_up(struct feed *feed)
 	// waits for the next round. No sample that is published by now can depend on it.
 	uint64_t now_ns = sample_clock_ns(), gap_from_ns = TAKE_AS(feed->gap_from_ns, FOREVER);
 	enum feed_pace pace = FEED_CALM;
+	uint64_t heads = 0;
 	for (size_t i = 0; i < feed->rings->len; i++) {
 		struct ring *ring = feed->rings->items[i].processes.ring;
 		size_t held = take_ring(feed, ring, &feed->last_seen_ns[i]);
+		heads += ring_passed(ring);
 		// The kernel tells of a loss only with the next record, which may never come.
 		if (held + LARGEST_RECORD > ring_size(ring))
 			gap_from_ns = MIN(gap_from_ns, feed->last_seen_ns[i]);
@@ -138,6 +156,7 @@ enum feed_pace feed_catch_up(struct feed *feed)
 		feed->needs_recovery = true;
 	}
 	apply_until(feed, now_ns);
+	feed->settled_heads = feed->waiting.len ? UNSETTLED : heads;
 	return pace;
 }
 
@@ -194,6 +213,7 @@ void feed_admit_gap(struct feed *feed, uint64_t from_ns)
 {
 	HOLD(&feed->lock);
 	feed->gap_from_ns = MIN(feed->gap_from_ns, from_ns);
+	feed->settled_heads = UNSETTLED;
 }
 
 uint64_t feed_lost(const struct feed *feed)
