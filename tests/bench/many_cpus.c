@@ -121,8 +121,10 @@ int main(int argc, char **argv)
 
 	// The writer starts afterwards, so that its time stands alone and nothing expires early.
 	size_t count = 0;
-	uint64_t reading_ns = deal_out(&line, &count),
-		 before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t reading_ns = deal_out(&line, &count);
+	// Else this hoard would leave the writer only pages that a hypervisor has yet to back.
+	buffer_free(&samples);
+	uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	pipeline_finish(&line);
 	uint64_t writing_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
 	if (trace_writer_samples(line.writer) != count)
