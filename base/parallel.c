@@ -6,8 +6,6 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#define MOST_THREADS 8
-
 struct job {
 	void (*work)(void *context, size_t piece);
 	void *context;

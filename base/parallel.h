@@ -2,7 +2,9 @@
 #pragma once
 #include <stddef.h>
 
-// How many threads are worth running at once; at least 1.
+#define MOST_THREADS 8
+
+// How many threads are worth running at once, from 1 to that.
 size_t parallel_width(void);
 
 // Calls `work` with each number below `count`, starting them in order, and waits for all. The

@@ -1,72 +1,95 @@
 #include "report/call_tree.h"
 
-#include "base/parallel.h"
-
-// Nodes are written in pieces of this many, as their fresh pages take longer than all else here.
-#define PIECE_NODES 65536
-
-// Where a path's node and those below it go.
+// Where a run and those below it go.
 struct extent {
+	uint32_t first, parent; // A node, and a run by its rank.
 	uint32_t start, end;
 };
 
-struct layout {
-	const struct call_paths *paths;
-	struct extent *extents;
-	struct call_node *nodes;
-};
-
-static struct extent *measure(const struct call_paths *paths)
+static void start_run(struct call_tree *tree, size_t node)
 {
-	struct extent *extents = mem_resize(NULL, paths->nodes.len, sizeof(*extents));
-	for (size_t id = 0; id < paths->nodes.len; id++)
-		extents[id] = (struct extent){0, 1};
-	// Later siblings come first here, so for now `start` is a node's distance from its parent's
-	// end.
-	for (size_t id = paths->nodes.len - 1; id != CALL_ROOT; id--) {
-		struct extent *parent = &extents[paths->nodes.items[id].parent];
-		parent->end += extents[id].end;
-		extents[id].start = parent->end - 1;
+	tree->starts[node / 64].bits |= UINT64_C(1) << node % 64;
+}
+
+// Gives their number. One more starts past the last node.
+static size_t find_runs(struct call_tree *tree)
+{
+	size_t words = tree->nodes.len / 64 + 1, count = 0;
+	tree->starts = mem_filled(words, sizeof(*tree->starts), 0);
+	start_run(tree, CALL_ROOT);
+	start_run(tree, CALL_ROOT + 1);
+	for (size_t id = CALL_ROOT + 1; id < tree->nodes.len; id++) {
+		size_t after_parent = tree->nodes.items[id].parent + (size_t)1;
+		if (after_parent != id) {
+			start_run(tree, id);
+			start_run(tree, after_parent);
+		}
 	}
-	for (size_t id = CALL_ROOT + 1; id < paths->nodes.len; id++) {
-		extents[id].start = extents[paths->nodes.items[id].parent].end - extents[id].start;
-		extents[id].end += extents[id].start;
+	vec_for(leaf, &tree->leaves)
+		start_run(tree, *leaf + (size_t)1);
+	start_run(tree, tree->nodes.len);
+	for (size_t i = 0; i < words; i++) {
+		tree->starts[i].before = count;
+		count += (size_t)__builtin_popcountll(tree->starts[i].bits);
+	}
+	return count - 1;
+}
+
+static struct extent *measure(const struct call_tree *tree, size_t count)
+{
+	struct extent *extents = mem_resize(NULL, count + 1, sizeof(*extents)), *next = extents;
+	for (size_t i = 0; i <= tree->nodes.len / 64; i++) {
+		for (uint64_t bits = tree->starts[i].bits; bits; bits &= bits - 1)
+			*next++ = (struct extent){
+				(uint32_t)(64 * i) + (uint32_t)__builtin_ctzll(bits), .end = 1};
+	}
+	// Later siblings come first here, so for now `start` is a run's distance from its parent's
+	// end.
+	for (struct extent *run = extents + count - 1; run > extents; run--) {
+		run->parent = call_run_rank(tree, tree->nodes.items[run->first].parent);
+		extents[run->parent].end += run->end;
+		run->start = extents[run->parent].end - 1;
+	}
+	for (struct extent *run = extents + 1; run < extents + count; run++) {
+		run->start = extents[run->parent].end - run->start;
+		run->end += run->start;
 	}
 	return extents;
 }
 
-static void lay_out(void *context, size_t piece)
+static void lay_out(struct call_tree *tree)
 {
-	const struct layout *layout = context;
-	size_t end = MIN((piece + 1) * PIECE_NODES, layout->paths->nodes.len);
-	for (size_t id = piece * PIECE_NODES; id < end; id++) {
-		const struct path_node *from = &layout->paths->nodes.items[id];
-		uint32_t parent = id == CALL_ROOT ? NO_ID : layout->extents[from->parent].start;
-		layout->nodes[layout->extents[id].start] = (struct call_node){
-			parent, from->label, from->place, layout->extents[id].end, {}};
+	size_t count = find_runs(tree);
+	AUTO_FREE struct extent *extents = measure(tree, count);
+	struct call_run *runs = vec_extend(&tree->runs, count);
+	tree->run_ids = mem_resize(NULL, count, sizeof(*tree->run_ids));
+	for (size_t rank = 0; rank < count; rank++) {
+		const struct extent *run = &extents[rank];
+		tree->run_ids[rank] = run->start;
+		runs[run->start] =
+			(struct call_run){run->first, run[1].first - 1, run->end,
+					  .parent = rank ? extents[run->parent].start : NO_ID};
 	}
 }
 
 static void weigh(struct call_tree *tree, const struct tallies *tallies)
 {
-	struct call_node *nodes = tree->nodes.items;
+	struct call_run *runs = tree->runs.items;
 	for (size_t i = 0; i < tallies->len; i++)
-		weight_add(&nodes[tree->leaves.items[i]].total, tallies->items[i].weight);
-	for (size_t id = tree->nodes.len - 1; id != CALL_ROOT; id--)
-		weight_add(&nodes[nodes[id].parent].total, nodes[id].total);
+		weight_add(&runs[call_run_of(tree, tree->leaves.items[i])].total,
+			   tallies->items[i].weight);
+	for (size_t id = tree->runs.len - 1; id; id--)
+		weight_add(&runs[runs[id].parent].total, runs[id].total);
 }
 
 struct call_tree *call_tree_new(const struct profile *profile, const struct tallies *tallies,
 				const struct call_labels *labels)
 {
-	AUTO(call_paths) *paths = call_paths_new(profile, tallies, labels);
-	AUTO_FREE struct extent *extents = measure(paths);
+	AUTO_FREE struct call_paths *paths = call_paths_new(profile, tallies, labels);
 	struct call_tree *tree = NEW(struct call_tree);
-	parallel_for(howmany(paths->nodes.len, PIECE_NODES), lay_out,
-		     &(struct layout){paths, extents, vec_extend(&tree->nodes, paths->nodes.len)});
-	tree->leaves = TAKE_AS(paths->leaves, (struct id_list){});
-	vec_for(leaf, &tree->leaves)
-		*leaf = extents[*leaf].start;
+	vec_move(&tree->nodes, &paths->nodes);
+	tree->leaves = paths->leaves;
+	lay_out(tree);
 	weigh(tree, tallies);
 	return tree;
 }
@@ -75,5 +98,33 @@ void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
 	vec_free(&tree->leaves);
+	vec_free(&tree->runs);
+	free(tree->starts);
+	free(tree->run_ids);
 	free(tree);
+}
+
+struct weight call_self(const struct call_tree *tree, uint32_t node)
+{
+	if (!call_ends_run(tree, node))
+		return (struct weight){};
+	uint32_t run = call_run_of(tree, node);
+	struct weight self = tree->runs.items[run].total;
+	for_each_run_below(child, tree, run)
+	{
+		self.samples -= tree->runs.items[child].total.samples;
+		self.period -= tree->runs.items[child].total.period;
+	}
+	return self;
+}
+
+void call_tree_callees(const struct call_tree *tree, uint32_t node, struct id_list *callees)
+{
+	callees->len = 0;
+	if (!call_ends_run(tree, node)) {
+		vec_push(callees, node + 1);
+		return;
+	}
+	uint32_t run = call_run_of(tree, node);
+	for_each_run_below(child, tree, run) vec_push(callees, tree->runs.items[child].first);
 }

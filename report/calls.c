@@ -19,51 +19,98 @@ struct member {
 struct branch {
 	struct call_line line;
 	uint32_t step;
-	size_t first, count; // Its members.
-	size_t members_end;  // Those of its siblings end here, and what follows is spent.
+	uint32_t count; // Of its members, which follow those of the branch before.
 };
 
-struct unfolding {
-	struct row_tree *tree;
-	const struct call_node *nodes;
-	const struct call_query *query;
-	uint64_t whole;
+struct unfolder {
+	const struct histogram *histogram;
+	const struct row_tree *tree;
+	const struct call_tree *calls;
+	const struct path_node *nodes;
+	struct call_query query;
 	enum direction direction;
 	VEC(struct member) members, found;
 	VEC(struct branch) pending, level;
+	struct call_lines lines;
+
+	// All zero between rows.
+	uint32_t *step_branches;
+	struct weight *run_weights;
 };
 
-static inline void find(struct unfolding *unfolding, uint32_t node, struct weight weight)
+struct unfolder *unfolder_new(const struct histogram *histogram)
 {
-	uint32_t step = label_step(unfolding->tree, unfolding->nodes[node].label);
-	*vec_extend(&unfolding->found, 1) = (struct member){node, step, weight};
+	struct unfolder *unfolder = NEW(struct unfolder);
+	const struct row_tree *tree = histogram->tree;
+	*unfolder = (struct unfolder){histogram, tree, tree->calls, tree->calls->nodes.items,
+				      .step_branches =
+					      mem_alloc(tree->steps.len + 1, sizeof(uint32_t))};
+	return unfolder;
 }
 
-static void find_next(struct unfolding *unfolding, struct member member)
+void unfolder_free(struct unfolder *unfolder)
 {
-	const struct call_node *nodes = unfolding->nodes, *node = &nodes[member.node];
-	if (unfolding->direction == TO_CALLERS) {
-		if (nodes[node->parent].parent != CALL_ROOT)
-			find(unfolding, node->parent, member.weight);
+	if (!unfolder)
 		return;
+	vec_free(&unfolder->members);
+	vec_free(&unfolder->found);
+	vec_free(&unfolder->pending);
+	vec_free(&unfolder->level);
+	vec_free(&unfolder->lines);
+	free(unfolder->step_branches);
+	free(unfolder->run_weights);
+	free(unfolder);
+}
+
+// Adds the node to the level that is being gathered, which has a branch for each step.
+static inline void find(struct unfolder *unfolder, uint32_t node, struct weight weight)
+{
+	uint32_t step = label_step(unfolder->tree, unfolder->nodes[node].label);
+	uint32_t *slot = &unfolder->step_branches[step];
+	if (!*slot) {
+		vec_push(&unfolder->level,
+			 (struct branch){{.place = unfolder->nodes[node].place}, step, 0});
+		*slot = (uint32_t)unfolder->level.len;
 	}
-	for_each_callee(child, nodes, member.node) {
-		struct weight weight = unfolding->direction == TO_CALLEES
-					       ? nodes[child].total
-					       : unfolding->tree->node_weights[child];
+	struct branch *branch = &unfolder->level.items[*slot - 1];
+	weight_add(&branch->line.weight, weight);
+	branch->count++;
+	*vec_extend(&unfolder->found, 1) = (struct member){node, step, weight};
+}
+
+static void find_runs_below(struct unfolder *unfolder, uint32_t node)
+{
+	const struct call_run *runs = unfolder->calls->runs.items;
+	uint32_t run = call_run_of(unfolder->calls, node);
+	for_each_run_below(child, unfolder->calls, run)
+	{
+		struct weight weight = unfolder->direction == TO_CALLEES
+					       ? runs[child].total
+					       : unfolder->run_weights[child];
 		if (weight.samples)
-			find(unfolding, child, weight);
+			find(unfolder, runs[child].first, weight);
 	}
 }
 
-static void find_onward(struct unfolding *unfolding, const struct member *members, size_t count)
+static inline void find_next(struct unfolder *unfolder, struct member member)
+{
+	if (unfolder->direction == TO_CALLERS) {
+		uint32_t parent = unfolder->nodes[member.node].parent;
+		if (unfolder->nodes[parent].parent != CALL_ROOT)
+			find(unfolder, parent, member.weight);
+	} else if (call_ends_run(unfolder->calls, member.node)) {
+		find_runs_below(unfolder, member.node);
+	} else {
+		find(unfolder, member.node + 1, member.weight);
+	}
+}
+
+static void find_onward(struct unfolder *unfolder, const struct member *members, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (i + AHEAD < count) {
-			__builtin_prefetch(&unfolding->nodes[members[i + AHEAD].node]);
-			__builtin_prefetch(&unfolding->nodes[members[i + AHEAD].node] + 2);
-		}
-		find_next(unfolding, members[i]);
+		if (i + AHEAD < count)
+			__builtin_prefetch(&unfolder->nodes[members[i + AHEAD].node] + 2);
+		find_next(unfolder, members[i]);
 	}
 }
 
@@ -73,132 +120,108 @@ static int compare_lightest_first(const void *left, const void *right)
 	return COMPARE(a->line.weight.period, b->line.weight.period) ?: COMPARE(b->step, a->step);
 }
 
-// Merges the nodes found into one branch for each step, and gives their weight.
-static struct weight merge_found(struct unfolding *unfolding, struct call_line line)
+// Queues the branches that are heavy enough, so that the heaviest comes off first, and its members
+// with it. Gives the weight of all.
+static struct weight queue_level(struct unfolder *unfolder, uint32_t depth, uint64_t parent_period)
 {
-	uint32_t *slots = unfolding->tree->step_branches;
+	uint32_t *slots = unfolder->step_branches;
+	uint64_t whole = unfolder->query.of_parent ? parent_period : unfolder->histogram->whole;
+	size_t base = unfolder->pending.len;
 	struct weight sum = {};
-	unfolding->level.len = 0;
-	vec_for(member, &unfolding->found) {
-		if (!slots[member->step]) {
-			line.place = unfolding->nodes[member->node].place;
-			vec_push(&unfolding->level,
-				 (struct branch){.line = line, .step = member->step});
-			slots[member->step] = (uint32_t)unfolding->level.len;
-		}
-		struct branch *branch = &unfolding->level.items[slots[member->step] - 1];
-		weight_add(&branch->line.weight, member->weight);
-		weight_add(&sum, member->weight);
-		branch->count++;
+	vec_for(branch, &unfolder->level) {
+		slots[branch->step] = 0;
+		weight_add(&sum, branch->line.weight);
+		branch->line.depth = depth;
+		branch->line.parent_period = parent_period;
+		if (percent_of(branch->line.weight.period, whole) >= unfolder->query.least_percent)
+			vec_push(&unfolder->pending, *branch);
 	}
+	size_t count = unfolder->pending.len - base, found = TAKE_AS(unfolder->found.len, 0);
+	unfolder->level.len = 0;
+	if (!count)
+		return sum;
+	struct branch *queued = &unfolder->pending.items[base];
+	qsort(queued, count, sizeof(*queued), compare_lightest_first);
+	queued->line.last = true;
+	// For now a slot is one more than the place of its branch's next member.
+	for (size_t i = 0; i < count; i++) {
+		slots[queued[i].step] = (uint32_t)unfolder->members.len + 1;
+		vec_extend(&unfolder->members, queued[i].count);
+	}
+	for (const struct member *member = unfolder->found.items; found--; member++) {
+		if (slots[member->step])
+			unfolder->members.items[slots[member->step]++ - 1] = *member;
+	}
+	for (size_t i = 0; i < count; i++)
+		slots[queued[i].step] = 0;
 	return sum;
 }
 
-// Queues the branches that are heavy enough, so that the heaviest comes off first.
-static void queue_level(struct unfolding *unfolding)
+// Adds the row's samples to each run on their way, and gives their group.
+static struct member weigh_paths(struct unfolder *unfolder, const struct row *row)
 {
-	uint32_t *slots = unfolding->tree->step_branches;
-	const struct call_query *query = unfolding->query;
-	size_t base = unfolding->pending.len;
-	vec_for(branch, &unfolding->level) {
-		uint64_t whole = query->of_parent ? branch->line.parent_period : unfolding->whole;
-		slots[branch->step] = 0;
-		if (percent_of(branch->line.weight.period, whole) < query->least_percent)
-			continue;
-		branch->first = unfolding->members.len;
-		vec_extend(&unfolding->members, TAKE_AS(branch->count, 0));
-		vec_push(&unfolding->pending, *branch);
-		slots[branch->step] = (uint32_t)(unfolding->pending.len - base);
+	const struct call_tree *calls = unfolder->calls;
+	if (!unfolder->run_weights)
+		unfolder->run_weights = mem_alloc(calls->runs.len, sizeof(struct weight));
+	uint32_t outermost = CALL_ROOT;
+	for (uint32_t leaf = row->first_node; leaf != NO_ID;
+	     leaf = unfolder->tree->next_nodes[leaf]) {
+		struct weight self = call_self(calls, leaf);
+		for (uint32_t at = call_run_of(calls, leaf); at != CALL_ROOT;
+		     at = calls->runs.items[at].parent)
+			weight_add(&unfolder->run_weights[outermost = at], self);
 	}
-	size_t count = unfolding->pending.len - base;
-	if (!count)
-		return;
-	struct branch *queued = &unfolding->pending.items[base];
-	vec_for(member, &unfolding->found) {
-		if (slots[member->step]) {
-			struct branch *branch = &queued[slots[member->step] - 1];
-			unfolding->members.items[branch->first + branch->count++] = *member;
-		}
-	}
-	for (size_t i = 0; i < count; i++) {
-		slots[queued[i].step] = 0;
-		queued[i].members_end = unfolding->members.len;
-	}
-	qsort(queued, count, sizeof(*queued), compare_lightest_first);
-	queued->line.last = true;
+	return (struct member){calls->runs.items[outermost].first,
+			       .weight = unfolder->run_weights[outermost]};
 }
 
-// Adds the row's samples to each node on their way, and gives their group.
-static uint32_t weigh_paths(struct row_tree *tree, const struct row *row)
+static void clear_paths(struct unfolder *unfolder, const struct row *row)
 {
-	const struct call_node *nodes = tree->calls->nodes.items;
-	if (!tree->node_weights)
-		tree->node_weights = mem_alloc(tree->calls->nodes.len, sizeof(struct weight));
-	uint32_t at = CALL_ROOT;
-	for (uint32_t leaf = row->first_node; leaf != NO_ID; leaf = tree->next_nodes[leaf]) {
-		struct weight self = call_node_self(nodes, leaf);
-		for (at = leaf; nodes[at].parent != CALL_ROOT; at = nodes[at].parent)
-			weight_add(&tree->node_weights[at], self);
-	}
-	return at;
-}
-
-static void clear_paths(struct row_tree *tree, const struct row *row)
-{
-	for (uint32_t leaf = row->first_node; leaf != NO_ID; leaf = tree->next_nodes[leaf]) {
-		for (uint32_t at = leaf; tree->node_weights[at].samples;
-		     at = tree->calls->nodes.items[at].parent)
-			tree->node_weights[at] = (struct weight){};
+	const struct call_tree *calls = unfolder->calls;
+	for (uint32_t leaf = row->first_node; leaf != NO_ID;
+	     leaf = unfolder->tree->next_nodes[leaf]) {
+		for (uint32_t at = call_run_of(calls, leaf); unfolder->run_weights[at].samples;
+		     at = calls->runs.items[at].parent)
+			unfolder->run_weights[at] = (struct weight){};
 	}
 }
 
-static void find_first(struct unfolding *unfolding, const struct row *row, bool children)
+static void find_first(struct unfolder *unfolder, const struct row *row)
 {
-	struct row_tree *tree = unfolding->tree;
-	if (unfolding->direction == TO_THE_ROW) {
-		find_next(unfolding, (struct member){.node = weigh_paths(tree, row)});
+	if (unfolder->direction == TO_THE_ROW) {
+		find_next(unfolder, weigh_paths(unfolder, row));
 		return;
 	}
-	for (uint32_t node = row->first_node; node != NO_ID; node = tree->next_nodes[node])
-		find(unfolding, node,
-		     children ? unfolding->nodes[node].total
-			      : call_node_self(unfolding->nodes, node));
+	for (uint32_t node = row->first_node; node != NO_ID;
+	     node = unfolder->tree->next_nodes[node])
+		find(unfolder, node,
+		     unfolder->histogram->options.children ? call_total(unfolder->calls, node)
+							   : call_self(unfolder->calls, node));
 }
 
-void histogram_calls(struct histogram *histogram, const struct row *row,
-		     const struct call_query *query, struct call_lines *lines)
+const struct call_lines *unfold_calls(struct unfolder *unfolder, const struct row *row,
+				      struct call_query query)
 {
-	struct row_tree *tree = histogram->tree;
-	bool children = histogram->options.children;
-	if (!tree->step_branches)
-		tree->step_branches = mem_alloc(tree->steps.len + 1, sizeof(*tree->step_branches));
-	struct unfolding unfolding = {tree, tree->calls->nodes.items, query, histogram->whole,
-				      .direction = TO_CALLERS};
-	if (query->order == ORDER_CALLER)
-		unfolding.direction = children ? TO_CALLEES : TO_THE_ROW;
-
-	lines->len = 0;
-	find_first(&unfolding, row, children);
-	merge_found(&unfolding, (struct call_line){.parent_period = row->total.period});
-	queue_level(&unfolding);
-	while (unfolding.pending.len) {
-		struct branch branch = unfolding.pending.items[--unfolding.pending.len];
+	unfolder->query = query;
+	unfolder->direction = TO_CALLERS;
+	if (query.order == ORDER_CALLER)
+		unfolder->direction =
+			unfolder->histogram->options.children ? TO_CALLEES : TO_THE_ROW;
+	unfolder->lines.len = 0;
+	find_first(unfolder, row);
+	queue_level(unfolder, 0, row->total.period);
+	while (unfolder->pending.len) {
+		struct branch branch = unfolder->pending.items[--unfolder->pending.len];
 		struct call_line line = branch.line;
-		unfolding.members.len = branch.members_end;
-		unfolding.found.len = 0;
-		find_onward(&unfolding, &unfolding.members.items[branch.first], branch.count);
-		struct weight onward = merge_found(
-			&unfolding, (struct call_line){.depth = line.depth + 1,
-						       .parent_period = line.weight.period});
-		queue_level(&unfolding);
+		unfolder->members.len -= branch.count;
+		find_onward(unfolder, &unfolder->members.items[unfolder->members.len],
+			    branch.count);
+		struct weight onward = queue_level(unfolder, line.depth + 1, line.weight.period);
 		line.ended = (struct weight){line.weight.samples - onward.samples,
 					     line.weight.period - onward.period};
-		vec_push(lines, line);
+		vec_push(&unfolder->lines, line);
 	}
-	if (unfolding.direction == TO_THE_ROW)
-		clear_paths(tree, row);
-	vec_free(&unfolding.members);
-	vec_free(&unfolding.found);
-	vec_free(&unfolding.pending);
-	vec_free(&unfolding.level);
+	if (unfolder->direction == TO_THE_ROW)
+		clear_paths(unfolder, row);
+	return &unfolder->lines;
 }

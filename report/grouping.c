@@ -23,7 +23,7 @@ struct site {
 };
 
 DEFINE_SET(context_set, struct context)
-DEFINE_SET(site_set, struct site)
+DEFINE_TABLE(site_table, struct site, const char *) // To its text under SORT_SRCLINE.
 
 struct grouping {
 	const struct profile *profile;
@@ -31,8 +31,9 @@ struct grouping {
 	bool has[SORT_KEYS];
 	bool full_paths, by_source, by_thread_alone;
 	struct context_set contexts;
-	struct site_set sites;
+	struct site_table sites;
 	struct id_list thread_contexts, place_sites; // Caches.
+	struct string_pool line_texts;
 	struct buffer text;
 };
 
@@ -57,9 +58,10 @@ struct grouping *grouping_new(const struct profile *profile, const struct sort_o
 void grouping_free(struct grouping *grouping)
 {
 	context_set_free(&grouping->contexts);
-	site_set_free(&grouping->sites);
+	site_table_free(&grouping->sites);
 	vec_free(&grouping->thread_contexts);
 	vec_free(&grouping->place_sites);
+	string_pool_free(&grouping->line_texts);
 	buffer_free(&grouping->text);
 	free(grouping);
 }
@@ -128,16 +130,36 @@ static struct site describe_site(const struct grouping *grouping, const struct p
 	return site;
 }
 
+static const char *shown_path(const struct grouping *grouping, const char *path)
+{
+	return grouping->full_paths ? path : basename(path);
+}
+
+static const char *line_text(struct grouping *grouping, const struct site *site)
+{
+	if (!site->path)
+		return site->lineless;
+	grouping->text.len = 0;
+	buffer_add_text(&grouping->text, shown_path(grouping, site->path));
+	buffer_add_char(&grouping->text, ':');
+	output_number(&grouping->text, site->line);
+	return string_pool_keep(&grouping->line_texts, buffer_string(&grouping->text));
+}
+
 uint32_t grouping_site(struct grouping *grouping, uint32_t place)
 {
 	if (place >= grouping->place_sites.len)
 		vec_pad_ids(&grouping->place_sites, grouping->profile->places.len);
-	uint32_t *site = &grouping->place_sites.items[place];
-	if (*site == NO_ID)
-		*site = site_set_intern(
-			&grouping->sites,
-			describe_site(grouping, &grouping->profile->places.items[place]));
-	return *site;
+	uint32_t *id = &grouping->place_sites.items[place];
+	if (*id != NO_ID)
+		return *id;
+	bool added;
+	struct site_table_entry *site = site_table_add(
+		&grouping->sites, describe_site(grouping, &grouping->profile->places.items[place]),
+		&added);
+	if (added && grouping->has[SORT_SRCLINE])
+		site->value = line_text(grouping, &site->key);
+	return *id = (uint32_t)(site - grouping->sites.items);
 }
 
 uint32_t grouping_self_place(const struct grouping *grouping, uint32_t frame)
@@ -146,21 +168,7 @@ uint32_t grouping_self_place(const struct grouping *grouping, uint32_t frame)
 				   : frame_outer_place(grouping->profile, frame);
 }
 
-static const char *source_text(struct grouping *grouping, const struct site *site, bool with_line)
-{
-	if (!site->path)
-		return with_line ? site->lineless : "[unknown]";
-	const char *path = grouping->full_paths ? site->path : basename(site->path);
-	if (!with_line)
-		return path;
-	grouping->text.len = 0;
-	buffer_add_text(&grouping->text, path);
-	buffer_add_char(&grouping->text, ':');
-	output_number(&grouping->text, site->line);
-	return buffer_string(&grouping->text);
-}
-
-struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum sort_key key)
+struct cell grouping_cell(const struct grouping *grouping, struct row_key row, enum sort_key key)
 {
 	const struct context *context = &grouping->contexts.items[row.context].key;
 	const struct site *site = &grouping->sites.items[row.site].key;
@@ -181,8 +189,10 @@ struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum so
 	case SORT_SYM_FROM:
 		return (struct cell){.text = site->code.sym, .mode = (char)site->code.mode};
 	case SORT_SRCLINE:
+		return (struct cell){.text = grouping->sites.items[row.site].value};
 	case SORT_SRCFILE:
-		return (struct cell){.text = source_text(grouping, site, key == SORT_SRCLINE)};
+		return (struct cell){.text = site->path ? shown_path(grouping, site->path)
+							: "[unknown]"};
 	case SORT_INLINE:
 		return (struct cell){.text = site->innermost};
 	case SORT_DSO_TO:

@@ -1,7 +1,7 @@
 #include "report/intern.h"
 #include "report/row_tree.h"
 
-// How many tallies or nodes ahead their frames and rows are fetched.
+// How many tallies or runs ahead their frames and rows are fetched.
 #define AHEAD 16
 
 static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t place,
@@ -119,7 +119,7 @@ struct totaller {
 	struct histogram *histogram;
 	struct id_list threads; // By context.
 	struct place_row *place_rows;
-	struct id_list open_until; // By row, the end of its last node that counted.
+	struct id_list open_until; // By row, the end of its last run that counted.
 };
 
 static uint32_t find_row(struct totaller *totaller, uint32_t context, uint32_t place)
@@ -134,25 +134,36 @@ static uint32_t find_row(struct totaller *totaller, uint32_t context, uint32_t p
 	return row;
 }
 
-// A row takes a node's total unless it is already open further out, so recursion counts once.
-static void add_group_totals(struct totaller *totaller, uint32_t group)
+// A row takes a run's total unless it is already open further out, so recursion counts once.
+static void add_run_total(struct totaller *totaller, uint32_t group, uint32_t id)
 {
 	struct histogram *histogram = totaller->histogram;
-	const struct call_node *nodes = histogram->tree->calls->nodes.items;
-	for (uint32_t id = group + 1; id < nodes[group].end; id++) {
-		const struct call_node *node = &nodes[id];
-		if (id + AHEAD < nodes[group].end)
-			__builtin_prefetch(&totaller->place_rows[node[AHEAD].place]);
-		struct place_row *known = &totaller->place_rows[node->place];
+	const struct path_node *nodes = histogram->tree->calls->nodes.items;
+	const struct call_run *run = &histogram->tree->calls->runs.items[id];
+	for (uint32_t node = run->first + (run->first == group); node <= run->last; node++) {
+		struct place_row *known = &totaller->place_rows[nodes[node].place];
 		if (known->group != group)
 			*known = (struct place_row){
-				group, find_row(totaller, nodes[group].label, node->place)};
+				group, find_row(totaller, nodes[group].label, nodes[node].place)};
 		if (known->row == NO_ID || totaller->open_until.items[known->row] > id)
 			continue;
-		totaller->open_until.items[known->row] = node->end;
+		totaller->open_until.items[known->row] = run->end;
 		struct row *row = &histogram->rows.items[known->row];
-		weight_add(&row->total, node->total);
-		histogram->tree->next_nodes[id] = TAKE_AS(row->first_node, id);
+		weight_add(&row->total, run->total);
+		histogram->tree->next_nodes[node] = TAKE_AS(row->first_node, node);
+	}
+}
+
+static void add_group_totals(struct totaller *totaller, uint32_t group_run)
+{
+	const struct call_tree *calls = totaller->histogram->tree->calls;
+	const struct call_run *runs = calls->runs.items;
+	for (uint32_t id = group_run; id < runs[group_run].end; id++) {
+		if (id + AHEAD < calls->runs.len) {
+			__builtin_prefetch(&calls->nodes.items[runs[id + AHEAD].first]);
+			__builtin_prefetch(&calls->nodes.items[runs[id + AHEAD].last]);
+		}
+		add_run_total(totaller, runs[group_run].first, id);
 	}
 }
 
@@ -164,7 +175,7 @@ static void add_totals(struct histogram *histogram, const struct tallies *tallie
 				    mem_filled(place_count, sizeof(struct place_row), 0),
 				    {}};
 	vec_reserve(&totaller.open_until, place_count);
-	for_each_callee(group, histogram->tree->calls->nodes.items, CALL_ROOT)
+	for_each_run_below(group, histogram->tree->calls, CALL_ROOT)
 		add_group_totals(&totaller, group);
 	vec_free(&totaller.threads);
 	free(totaller.place_rows);
@@ -224,8 +235,6 @@ void histogram_free(struct histogram *histogram)
 		vec_free(&tree->step_sites);
 		node_label_set_free(&tree->labels);
 		free(tree->next_nodes);
-		free(tree->step_branches);
-		free(tree->node_weights);
 		free(tree);
 	}
 	vec_free(&histogram->rows);

@@ -6,7 +6,7 @@
 struct histogram_options {
 	// Rows for callers too, ranked by their totals. Both of these want NEED_STACKS.
 	bool children;
-	bool calls;	    // histogram_calls() will be used.
+	bool calls;	    // unfold_calls() will be used.
 	bool calls_by_line; // There, calls from different lines stay apart.
 	bool relative;	    // Shares are of what passed the filters, and not of all.
 };
@@ -71,6 +71,13 @@ struct call_query {
 	bool of_parent;	      // That share is of the branch's parent, and not of the whole.
 };
 
-// Replaces the lines with a row's tree. A recursive function counts at its outermost call.
-void histogram_calls(struct histogram *histogram, const struct row *row,
-		     const struct call_query *query, struct call_lines *lines);
+// Unfolds rows' trees, one at a time. Several threads may each have one on the same histogram.
+struct unfolder;
+
+struct unfolder *unfolder_new(const struct histogram *histogram);
+void unfolder_free(struct unfolder *unfolder);
+DEFINE_AUTO(unfolder)
+
+// Good until the next call. A recursive function counts at its outermost call.
+const struct call_lines *unfold_calls(struct unfolder *unfolder, const struct row *row,
+				      struct call_query query);

@@ -27,10 +27,6 @@ struct row_tree {
 	struct node_label_set labels; // For its other sites.
 	// Lists from each row's `first_node`: its outermost nodes with `children`, else its leaves.
 	uint32_t *next_nodes;
-
-	// Scratch for histogram_calls(), all zero between calls.
-	uint32_t *step_branches;
-	struct weight *node_weights;
 };
 
 static inline uint32_t label_step(const struct row_tree *tree, uint32_t label)

@@ -67,11 +67,11 @@ uint32_t grouping_self_place(const struct grouping *grouping, uint32_t frame);
 struct cell {
 	bool is_number;
 	int64_t number;	  // A pid, tid or CPU; -1 if unknown.
-	const char *text; // Untrusted; good until the next call. Beside a pid or tid, its name.
+	const char *text; // Untrusted. Beside a pid or tid, its name.
 	char mode;	  // For a function, 'k' in the kernel and '.' elsewhere; else 0.
 };
 
-struct cell grouping_cell(struct grouping *grouping, struct row_key row, enum sort_key key);
+struct cell grouping_cell(const struct grouping *grouping, struct row_key row, enum sort_key key);
 
 // As a table shows it, such as "[k] schedule" or "12:init", in at most `width` columns. Gives the
 // columns taken.

@@ -36,7 +36,7 @@ static void build(struct browser *browser)
 	AUTO_FREE bool *counted = mem_alloc(count, sizeof(bool));
 	AUTO_FREE struct label_facts *labels = mem_alloc(profile->places.len, sizeof(*labels));
 	for (uint32_t id = ALL + 1; id < count; id++) {
-		const struct call_node *node = &icicle->tree->nodes.items[id];
+		const struct path_node *node = &icicle->tree->nodes.items[id];
 		struct label_facts *label = &labels[node->label];
 		if (!label->identity)
 			*label = (struct label_facts){
@@ -48,7 +48,7 @@ static void build(struct browser *browser)
 		icicle->matches[id] = label->matches;
 		counted[id] = counted[node->parent] || label->matches;
 		if (counted[id] && !counted[node->parent])
-			icicle->matched_period += node->total.period;
+			icicle->matched_period += call_total(icicle->tree, id).period;
 		if (identity == icicle->focus_identity)
 			icicle->focus = id;
 		if (identity == icicle->selected_identity)
@@ -58,35 +58,35 @@ static void build(struct browser *browser)
 
 static int compare_heaviest_first(const void *left, const void *right, void *tree)
 {
-	const struct call_node *nodes = ((struct call_tree *)tree)->nodes.items;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	return COMPARE(nodes[b].total.period, nodes[a].total.period) ?: COMPARE(a, b);
+	return COMPARE(call_total(tree, b).period, call_total(tree, a).period) ?: COMPARE(a, b);
 }
 
 // The focus and its callers take the whole width. What is narrower than half a cell has no box.
 static void lay_out(struct icicle *icicle, size_t width)
 {
-	const struct call_node *nodes = icicle->tree->nodes.items;
-	AUTO_FREE_VEC struct id_list ids = {};
-	for (uint32_t id = icicle->focus; id != CALL_ROOT; id = nodes[id].parent)
+	const struct call_tree *tree = icicle->tree;
+	AUTO_FREE_VEC struct id_list ids = {}, callees = {};
+	for (uint32_t id = icicle->focus; id != CALL_ROOT; id = tree->nodes.items[id].parent)
 		vec_push(&ids, id);
 	icicle->boxes.len = 0;
 	for (uint32_t depth = 0; depth < ids.len; depth++)
 		vec_push(&icicle->boxes,
 			 (struct box){ids.items[ids.len - 1 - depth], depth, 0, width, 0});
-	double scale = (double)width / (double)MAX(nodes[icicle->focus].total.period, 1);
+	double scale = (double)width / (double)MAX(call_total(tree, icicle->focus).period, 1);
 	for (size_t i = icicle->boxes.len - 1; i < icicle->boxes.len; i++) {
 		struct box parent = icicle->boxes.items[i];
 		ids.len = 0;
-		for_each_callee(id, nodes, parent.node) {
-			if ((double)nodes[id].total.period * scale >= 0.5)
-				vec_push(&ids, id);
+		call_tree_callees(tree, parent.node, &callees);
+		vec_for(id, &callees) {
+			if ((double)call_total(tree, *id).period * scale >= 0.5)
+				vec_push(&ids, *id);
 		}
 		qsort_r(ids.items, ids.len, sizeof(*ids.items), compare_heaviest_first,
 			icicle->tree);
 		double x = parent.exact_x;
 		vec_for(id, &ids) {
-			double end = x + (double)nodes[*id].total.period * scale;
+			double end = x + (double)call_total(tree, *id).period * scale;
 			size_t first = (size_t)lround(x), cells = (size_t)lround(end) - first;
 			if (cells)
 				vec_push(&icicle->boxes,
@@ -146,12 +146,13 @@ static const char *node_name(const struct browser *browser, uint32_t node)
 
 static void describe(struct browser *browser, uint32_t id, size_t y)
 {
-	const struct call_node *node = &browser->icicle.tree->nodes.items[id];
+	const struct call_tree *tree = browser->icicle.tree;
+	const struct path_node *node = &tree->nodes.items[id];
 	uint64_t whole = browser_histogram(browser)->whole;
 	AUTO_BUFFER text = {};
-	buffer_printf(
-		&text, "%.2f%% (self %.2f%%)  ", percent_of(node->total.period, whole),
-		percent_of(call_node_self(browser->icicle.tree->nodes.items, id).period, whole));
+	buffer_printf(&text, "%.2f%% (self %.2f%%)  ",
+		      percent_of(call_total(tree, id).period, whole),
+		      percent_of(call_self(tree, id).period, whole));
 	output_name(&text, node_name(browser, id),
 		    browser->area.width - MIN(browser->area.width, text.len));
 	if (id != ALL && node->place != TRUNCATED_PLACE) {
@@ -194,7 +195,7 @@ void icicle_draw(struct browser *browser)
 // The node that an arrow leads to.
 static uint32_t neighbour(const struct icicle *icicle, const struct box *box, int key)
 {
-	const struct call_node *nodes = icicle->tree->nodes.items;
+	const struct path_node *nodes = icicle->tree->nodes.items;
 	if (key == PRESS_UP)
 		return box->node == ALL ? ALL : nodes[box->node].parent;
 	if (key == PRESS_LEFT)

@@ -54,10 +54,11 @@ static void add_calls(struct browser *browser, struct entry head, uint64_t unfol
 	struct row_list *listing = &browser->listing;
 	const struct profile *profile = &browser->scene->profile;
 	struct histogram *histogram = browser_histogram(browser);
-	AUTO_FREE_VEC struct call_lines calls = {};
+	AUTO(unfolder) *unfolder = unfolder_new(histogram);
 	double least = LEAST_BRANCH * percent_of(head.weight.period, histogram->whole);
-	histogram_calls(histogram, head.row,
-			&(struct call_query){browser->options.graph.order, least, false}, &calls);
+	struct call_lines calls =
+		*unfold_calls(unfolder, head.row,
+			      (struct call_query){browser->options.graph.order, least, false});
 
 	AUTO_FREE_VEC VEC(struct level) levels = {};
 	vec_push(&levels, (struct level){head.identity, 1, true, head.identity == unfold});

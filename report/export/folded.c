@@ -44,21 +44,24 @@ static void write_lines(const struct call_tree *tree, const struct string_pool *
 {
 	AUTO_BUFFER out = {}, stack = {};
 	AUTO_FREE_VEC VEC(struct open_call) open = {};
-	for (uint32_t id = CALL_ROOT + 1; id < tree->nodes.len; id++) {
+	for (uint32_t id = 1; id < tree->runs.len; id++) {
 		while (open.len && vec_last(&open).end == id)
 			stack.len = open.items[--open.len].text_start;
-		const struct call_node *node = &tree->nodes.items[id];
-		vec_push(&open, (struct open_call){node->end, stack.len});
-		buffer_add_text(&stack, string_pool_get(labels, node->label));
-		uint64_t period = call_node_self(tree->nodes.items, id).period;
+		const struct call_run *run = &tree->runs.items[id];
+		vec_push(&open, (struct open_call){run->end, stack.len});
+		for (uint32_t node = run->first; node <= run->last; node++) {
+			buffer_add_text(&stack,
+					string_pool_get(labels, tree->nodes.items[node].label));
+			buffer_add_char(&stack, ';');
+		}
+		uint64_t period = call_self(tree, run->last).period;
 		if (period) {
-			buffer_add(&out, stack.items, stack.len);
+			buffer_add(&out, stack.items, stack.len - 1);
 			buffer_add_char(&out, ' ');
 			output_number(&out, period);
 			buffer_add_char(&out, '\n');
 			output_spill(&out, file);
 		}
-		buffer_add_char(&stack, ';');
 	}
 	output_flush(&out, file);
 }

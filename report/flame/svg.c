@@ -19,7 +19,8 @@
 #define LINE_COLUMNS 176
 
 struct box {
-	const struct call_node *node;
+	uint32_t node, label;
+	struct weight total;
 	const char *name;
 	uint32_t depth;
 	uint64_t start; // As a period from the left.
@@ -32,6 +33,7 @@ struct picture {
 	struct call_tree *trees[SIDES];
 	struct weight wholes[SIDES];
 	VEC(struct box) boxes; // The root, and then by parent.
+	struct id_list callees;
 	uint32_t rows;
 	struct buffer out, text;
 };
@@ -77,24 +79,27 @@ static double pixels(const struct picture *picture, uint64_t period)
 static int compare_boxes(const void *left, const void *right)
 {
 	const struct box *a = left, *b = right;
-	return COMPARE(b->node->total.period, a->node->total.period) ?: strcmp(a->name, b->name);
+	return COMPARE(b->total.period, a->total.period) ?: strcmp(a->name, b->name);
 }
 
 static void add_children(struct picture *picture, struct box parent)
 {
-	const struct call_node *nodes = picture->trees[SIDE_NEW]->nodes.items;
+	const struct call_tree *tree = picture->trees[SIDE_NEW];
 	size_t first = picture->boxes.len;
-	for_each_callee(id, nodes, (uint32_t)(parent.node - nodes)) {
-		const char *name = picture->flame->functions.items[nodes[id].label].key.name;
-		if (pixels(picture, nodes[id].total.period) >= NARROWEST)
-			vec_push(&picture->boxes,
-				 (struct box){&nodes[id], name, .depth = parent.depth + 1});
+	call_tree_callees(tree, parent.node, &picture->callees);
+	vec_for(id, &picture->callees) {
+		uint32_t label = tree->nodes.items[*id].label;
+		struct box box = {*id, label, call_total(tree, *id),
+				  picture->flame->functions.items[label].key.name,
+				  .depth = parent.depth + 1};
+		if (pixels(picture, box.total.period) >= NARROWEST)
+			vec_push(&picture->boxes, box);
 	}
 	qsort(picture->boxes.items + first, picture->boxes.len - first, sizeof(parent),
 	      compare_boxes);
 	for (size_t i = first; i < picture->boxes.len; i++) {
 		picture->boxes.items[i].start = parent.start;
-		parent.start += picture->boxes.items[i].node->total.period;
+		parent.start += picture->boxes.items[i].total.period;
 	}
 }
 
@@ -106,12 +111,12 @@ static void add_old_periods(struct picture *picture, const struct box_table *chi
 	AUTO_FREE uint32_t *boxes = mem_alloc(tree->nodes.len, sizeof(*boxes));
 	picture->boxes.items[0].old_period = picture->wholes[SIDE_OLD].period;
 	for (uint32_t id = root + 1; id < tree->nodes.len; id++) {
-		const struct call_node *node = &tree->nodes.items[id];
+		const struct path_node *node = &tree->nodes.items[id];
 		const struct box_table_entry *found = box_table_find(
 			children, (struct child_key){boxes[node->parent], node->label});
 		boxes[id] = found ? found->value : NO_ID;
 		if (found)
-			picture->boxes.items[found->value].old_period = node->total.period;
+			picture->boxes.items[found->value].old_period = call_total(tree, id).period;
 	}
 }
 
@@ -119,15 +124,13 @@ static void lay_out(struct picture *picture)
 {
 	const struct call_tree *tree = picture->trees[SIDE_NEW];
 	CLEANUP(box_table_free) struct box_table children = {};
-	vec_push(&picture->boxes,
-		 (struct box){
-			 .node = &tree->nodes.items[flame_root(picture->flame, tree->nodes.len)],
-			 "all"});
+	uint32_t root = flame_root(picture->flame, tree->nodes.len);
+	vec_push(&picture->boxes, (struct box){root, .total = call_total(tree, root), "all"});
 	for (uint32_t parent = 0; parent < picture->boxes.len; parent++) {
 		size_t child = picture->boxes.len;
 		add_children(picture, picture->boxes.items[parent]);
 		for (; child < picture->boxes.len; child++) {
-			struct child_key key = {parent, picture->boxes.items[child].node->label};
+			struct child_key key = {parent, picture->boxes.items[child].label};
 			box_table_add(&children, key, NULL)->value = (uint32_t)child;
 		}
 	}
@@ -189,13 +192,13 @@ static void add_box(struct picture *picture, const struct box *box)
 {
 	struct buffer *out = &picture->out;
 	const struct weight *wholes = picture->wholes;
-	uint64_t kind = box->depth ? picture->flame->functions.items[box->node->label].key.kind
-				   : FLAME_THREAD;
-	double share = percent_of(box->node->total.period, wholes[SIDE_NEW].period);
+	uint64_t kind =
+		box->depth ? picture->flame->functions.items[box->label].key.kind : FLAME_THREAD;
+	double share = percent_of(box->total.period, wholes[SIDE_NEW].period);
 	unsigned color = kind_color(kind, box->name);
 	buffer_add_text(out, "<g><title>");
 	markup_add_text(out, box->name);
-	buffer_printf(out, " (%" PRIu64 " samples, %.2f%%", box->node->total.samples, share);
+	buffer_printf(out, " (%" PRIu64 " samples, %.2f%%", box->total.samples, share);
 	if (picture->trees[SIDE_OLD]) {
 		double old = percent_of(box->old_period, wholes[SIDE_OLD].period);
 		double faint =
@@ -207,7 +210,7 @@ static void add_box(struct picture *picture, const struct box *box)
 	buffer_add_text(out, ")</title>");
 
 	double x = MARGIN + pixels(picture, box->start);
-	double width = pixels(picture, box->node->total.period);
+	double width = pixels(picture, box->total.period);
 	size_t y = HEADING_HEIGHT + (size_t)(picture->rows - 1 - box->depth) * ROW_HEIGHT;
 	add_rectangle(out, x, y, width > 2 ? width - 0.6 : width, color);
 	if (width > 6 + 6 * CHARACTER_WIDTH)
@@ -285,6 +288,7 @@ void flame_write_svg(struct flame *flame, FILE *file)
 	if (flame->matching)
 		call_tree_free(picture.trees[SIDE_OLD]);
 	vec_free(&picture.boxes);
+	vec_free(&picture.callees);
 	buffer_free(&picture.out);
 	buffer_free(&picture.text);
 }

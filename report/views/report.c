@@ -187,15 +187,20 @@ bool report_shows_row(const struct report *report, const struct histogram *histo
 	return percent_of(row->total.period, histogram->whole) >= report->options->least_percent;
 }
 
-void report_calls(const struct report *report, struct histogram *histogram, const struct row *row,
-		  struct call_lines *lines)
+// A row below the threshold has none, whatever its branches' shares of it.
+bool report_shows_graph(const struct report *report, const struct histogram *histogram,
+			const struct row *row)
 {
 	const struct graph_options *graph = &report->options->graph;
-	lines->len = 0;
-	// A row below the threshold has no graph, whatever its branches' shares of it.
-	if (graph->style && percent_of(row->total.period, histogram->whole) >= graph->least_percent)
-		histogram_calls(histogram, row,
-				&(struct call_query){graph->order, graph->least_percent,
-						     graph->style == GRAPH_FRACTAL},
-				lines);
+	return graph->style &&
+	       percent_of(row->total.period, histogram->whole) >= graph->least_percent;
+}
+
+const struct call_lines *report_calls(const struct report *report, struct unfolder *unfolder,
+				      const struct row *row)
+{
+	const struct graph_options *graph = &report->options->graph;
+	return unfold_calls(unfolder, row,
+			    (struct call_query){graph->order, graph->least_percent,
+						graph->style == GRAPH_FRACTAL});
 }

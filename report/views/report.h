@@ -75,9 +75,11 @@ void report_say_missing_stacks(const struct report *report, const struct notices
 struct histogram *report_histogram(struct report *report, uint32_t event);
 bool report_shows_row(const struct report *report, const struct histogram *histogram,
 		      const struct row *row);
-// A row's call graph, as the options ask for it; empty if they ask for none.
-void report_calls(const struct report *report, struct histogram *histogram, const struct row *row,
-		  struct call_lines *lines);
+bool report_shows_graph(const struct report *report, const struct histogram *histogram,
+			const struct row *row);
+// That graph, as the options ask for it.
+const struct call_lines *report_calls(const struct report *report, struct unfolder *unfolder,
+				      const struct row *row);
 
 // Adds a metric over the profile's own events, from a -M argument.
 MUST_USE struct error *profile_add_metric(struct profile *profile, const char *text);

@@ -5,8 +5,8 @@ struct json_report {
 	struct report *report;
 	FILE *file;
 	struct buffer out;
-	struct call_lines lines;
-	struct id_list metrics; // Those of the event at hand.
+	struct unfolder *unfolder; // For the event at hand.
+	struct id_list metrics;	   // Those of the event at hand.
 };
 
 static void put_weight(struct buffer *out, struct weight weight, uint64_t whole)
@@ -34,9 +34,13 @@ static void put_calls(struct json_report *json, struct histogram *histogram, con
 {
 	const struct profile *profile = json->report->profile;
 	struct buffer *out = &json->out;
-	report_calls(json->report, histogram, row, &json->lines);
+	struct call_lines lines = {};
+	if (report_shows_graph(json->report, histogram, row)) {
+		json->unfolder = json->unfolder ?: unfolder_new(histogram);
+		lines = *report_calls(json->report, json->unfolder, row);
+	}
 	json_open(out, "calls", '[');
-	vec_for(line, &json->lines) {
+	vec_for(line, &lines) {
 		const struct place *place = &profile->places.items[line->place];
 		json_open(out, NULL, '{');
 		json_put_count(out, "depth", line->depth);
@@ -110,6 +114,7 @@ static void put_event(struct json_report *json, uint32_t id)
 		if (report_shows_row(json->report, histogram, histogram->ranked[i]))
 			put_row(json, histogram, histogram->ranked[i]);
 	}
+	unfolder_free(TAKE(json->unfolder));
 	json_close(out, ']');
 	json_close(out, '}');
 }
@@ -132,6 +137,5 @@ void report_print_json(struct report *report, FILE *file)
 	buffer_add_text(out, "]}\n");
 	output_flush(out, file);
 	buffer_free(out);
-	vec_free(&json.lines);
 	vec_free(&json.metrics);
 }

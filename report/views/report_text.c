@@ -1,4 +1,6 @@
 // The report's tables, laid out as perf's are.
+#include "base/parallel.h"
+#include "report/in_order.h"
 #include "report/notes.h"
 #include "report/views/report.h"
 
@@ -9,6 +11,7 @@
 #define LEAST_WIDTH 12
 // In a pipe names are whole, and a longer one than this pushes the rest of its own line aside.
 #define MOST_PADDED 80
+#define PIECE_ROWS 1024
 #define INLINED " (inlined)"
 
 enum column_kind {
@@ -32,9 +35,20 @@ struct table {
 	const struct report_options *options;
 	FILE *file;
 	struct buffer out, cell;
-	struct call_lines lines;
-	struct id_list events; // A leader and its followers.
+	struct unfolder *unfolder;
+	struct id_list events;		   // A leader and its followers.
+	const struct histogram *histogram; // The leader's.
 	VEC(struct column) columns;
+};
+
+// Rows are printed in pieces, on several threads.
+struct row_printing {
+	const struct row **rows;
+	struct id_list piece_ends;
+	// Copies with buffers of their own, each in its own cache lines.
+	struct {
+		_Alignas(CACHE_LINE) struct table table;
+	} workers[MOST_THREADS];
 };
 
 static void add_comment(void *context, const char *line)
@@ -177,18 +191,20 @@ static void fit_terminal(struct table *table)
 	}
 }
 
-static void measure_columns(struct table *table, const struct histogram *histogram)
+static void measure_columns(struct table *table)
 {
 	bool fitted = table->options->width != ANY_WIDTH;
-	vec_for(column, &table->columns) {
-		size_t width = format_title(table, column, ANY_WIDTH);
-		bool share = column->kind <= COLUMN_SELF;
-		column->width = MAX(MAX(column->width, width), share ? 8 : 0);
-		for (size_t i = 0; !share && i < histogram->rows.len; i++) {
-			if (!report_shows_row(table->report, histogram, histogram->ranked[i]))
+	vec_for(column, &table->columns)
+		column->width = MAX(MAX(column->width, format_title(table, column, ANY_WIDTH)),
+				    column->kind <= COLUMN_SELF ? 8 : 0);
+	vec_for(row, &table->histogram->rows) {
+		if (!report_shows_row(table->report, table->histogram, row))
+			continue;
+		vec_for(column, &table->columns) {
+			if (column->kind <= COLUMN_SELF ||
+			    (!fitted && column->width >= MOST_PADDED && column->kind == COLUMN_KEY))
 				continue;
-			width = format_cell(table, column, histogram->ranked[i], ANY_WIDTH,
-					    &(double){0});
+			size_t width = format_cell(table, column, row, ANY_WIDTH, &(double){0});
 			column->width =
 				MAX(column->width, fitted ? width : MIN(width, MOST_PADDED));
 		}
@@ -286,7 +302,7 @@ static void add_heading(struct table *table, const struct histogram *histogram)
 	}
 }
 
-static void add_row(struct table *table, struct histogram *histogram, const struct row *row)
+static void add_row(struct table *table, const struct row *row)
 {
 	buffer_add_text(&table->out, table->options->separator ? "" : "  ");
 	vec_for(column, &table->columns) {
@@ -295,28 +311,78 @@ static void add_row(struct table *table, struct histogram *histogram, const stru
 		place_cell(table, column, width, share);
 	}
 	buffer_add_char(&table->out, '\n');
-	report_calls(table->report, histogram, row, &table->lines);
-	report_add_graph(table->report, histogram, &table->lines, &table->out, table->file);
+	if (report_shows_graph(table->report, table->histogram, row)) {
+		table->unfolder = table->unfolder ?: unfolder_new(table->histogram);
+		report_add_graph(table->report, table->histogram,
+				 report_calls(table->report, table->unfolder, row), &table->out,
+				 table->file);
+	}
 	output_spill(&table->out, table->file);
+}
+
+static void print_piece(void *context, size_t worker, size_t piece, FILE *file)
+{
+	struct row_printing *printing = context;
+	struct table *table = &printing->workers[worker].table;
+	const uint32_t *ends = printing->piece_ends.items;
+	table->file = file;
+	for (size_t i = piece ? ends[piece - 1] : 0; i < ends[piece]; i++)
+		add_row(table, printing->rows[i]);
+	output_flush(&table->out, file);
+}
+
+// A row with a graph ends its piece.
+static void choose_pieces(const struct table *table, struct row_printing *printing)
+{
+	const struct histogram *histogram = table->histogram;
+	uint64_t most = table->options->most_rows ?: UINT64_MAX;
+	uint32_t count = 0;
+	for (size_t i = 0; count < most && i < histogram->rows.len; i++) {
+		const struct row *row = histogram->ranked[i];
+		if (!report_shows_row(table->report, histogram, row))
+			continue;
+		printing->rows[count++] = row;
+		if (count % PIECE_ROWS == 0 || report_shows_graph(table->report, histogram, row))
+			vec_push(&printing->piece_ends, count);
+	}
+	vec_push(&printing->piece_ends, count);
+}
+
+static void print_rows(struct table *table)
+{
+	AUTO_FREE const struct row **rows = mem_alloc(table->histogram->rows.len, sizeof(*rows));
+	struct row_printing printing = {.rows = rows};
+	choose_pieces(table, &printing);
+	output_flush(&table->out, table->file);
+	for (size_t i = 0; i < MOST_THREADS; i++) {
+		struct table *copy = &printing.workers[i].table;
+		*copy = *table;
+		copy->out = copy->cell = (struct buffer){};
+	}
+	print_in_order(table->file, printing.piece_ends.len, print_piece, &printing);
+	for (size_t i = 0; i < MOST_THREADS; i++) {
+		struct table *copy = &printing.workers[i].table;
+		buffer_free(&copy->out);
+		buffer_free(&copy->cell);
+		unfolder_free(copy->unfolder);
+	}
+	vec_free(&printing.piece_ends);
 }
 
 static void add_table(struct table *table)
 {
-	struct histogram *histogram = report_histogram(table->report, table->events.items[0]);
+	// Once threads print, every histogram has to be there. Measuring builds those of metrics.
+	vec_for(event, &table->events)
+		report_histogram(table->report, *event);
+	table->histogram = report_histogram(table->report, table->events.items[0]);
 	choose_columns(table);
-	measure_columns(table, histogram);
+	measure_columns(table);
 	if (!table->options->quiet) {
-		add_heading(table, histogram);
-		if (histogram->rows.len)
+		add_heading(table, table->histogram);
+		if (table->histogram->rows.len)
 			add_titles(table);
 	}
-	uint64_t room = table->options->most_rows ?: UINT64_MAX;
-	for (size_t i = 0; room && i < histogram->rows.len; i++) {
-		if (!report_shows_row(table->report, histogram, histogram->ranked[i]))
-			continue;
-		add_row(table, histogram, histogram->ranked[i]);
-		room--;
-	}
+	print_rows(table);
 	buffer_add_char(&table->out, '\n');
 }
 
@@ -362,7 +428,6 @@ void report_print_text(struct report *report, FILE *file)
 	output_flush(&table.out, file);
 	buffer_free(&table.out);
 	buffer_free(&table.cell);
-	vec_free(&table.lines);
 	vec_free(&table.events);
 	vec_free(&table.columns);
 }

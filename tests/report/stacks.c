@@ -161,8 +161,8 @@ static void check_row(struct histogram *histogram, const struct row *row, enum c
 	bool children = histogram->options.children;
 	cr_assert_eq(row->total.period, period_along("", pid, function, children, order));
 
-	AUTO_FREE_VEC struct call_lines lines = {};
-	histogram_calls(histogram, row, &(struct call_query){.order = order}, &lines);
+	AUTO(unfolder) *unfolder = unfolder_new(histogram);
+	struct call_lines lines = *unfold_calls(unfolder, row, (struct call_query){.order = order});
 	char path[DEEPEST + 1];
 	uint64_t ended = 0, wrong = 0;
 	vec_for(line, &lines) {
