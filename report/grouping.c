@@ -32,7 +32,7 @@ struct grouping {
 	bool full_paths, by_source, by_thread_alone;
 	struct context_set contexts;
 	struct site_table sites;
-	struct id_list thread_contexts, place_sites; // Caches.
+	struct id_list thread_contexts, function_sites, place_sites; // Caches.
 	struct string_pool line_texts;
 	struct buffer text;
 };
@@ -52,6 +52,7 @@ struct grouping *grouping_new(const struct profile *profile, const struct sort_o
 	for (size_t i = 0; i < order->count; i++)
 		grouping->has[order->keys[i]] = true;
 	vec_pad_ids(&grouping->thread_contexts, profile->threads.len);
+	vec_pad_ids(&grouping->function_sites, profile->functions.len);
 	return grouping;
 }
 
@@ -60,6 +61,7 @@ void grouping_free(struct grouping *grouping)
 	context_set_free(&grouping->contexts);
 	site_table_free(&grouping->sites);
 	vec_free(&grouping->thread_contexts);
+	vec_free(&grouping->function_sites);
 	vec_free(&grouping->place_sites);
 	string_pool_free(&grouping->line_texts);
 	buffer_free(&grouping->text);
@@ -146,6 +148,16 @@ static const char *line_text(struct grouping *grouping, const struct site *site)
 	return string_pool_keep(&grouping->line_texts, buffer_string(&grouping->text));
 }
 
+static uint32_t add_site(struct grouping *grouping, const struct place *place)
+{
+	bool added;
+	struct site_table_entry *site =
+		site_table_add(&grouping->sites, describe_site(grouping, place), &added);
+	if (added && grouping->has[SORT_SRCLINE])
+		site->value = line_text(grouping, &site->key);
+	return (uint32_t)(site - grouping->sites.items);
+}
+
 uint32_t grouping_site(struct grouping *grouping, uint32_t place)
 {
 	if (place >= grouping->place_sites.len)
@@ -153,13 +165,12 @@ uint32_t grouping_site(struct grouping *grouping, uint32_t place)
 	uint32_t *id = &grouping->place_sites.items[place];
 	if (*id != NO_ID)
 		return *id;
-	bool added;
-	struct site_table_entry *site = site_table_add(
-		&grouping->sites, describe_site(grouping, &grouping->profile->places.items[place]),
-		&added);
-	if (added && grouping->has[SORT_SRCLINE])
-		site->value = line_text(grouping, &site->key);
-	return *id = (uint32_t)(site - grouping->sites.items);
+	const struct place *found = &grouping->profile->places.items[place];
+	uint32_t function = place_own_function(grouping->profile, found);
+	if (function == NO_ID || grouping->by_source)
+		return *id = add_site(grouping, found);
+	uint32_t *shared = &grouping->function_sites.items[function];
+	return *id = *shared = *shared == NO_ID ? add_site(grouping, found) : *shared;
 }
 
 uint32_t grouping_self_place(const struct grouping *grouping, uint32_t frame)

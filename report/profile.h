@@ -220,6 +220,14 @@ static inline uint32_t frame_inner_place(const struct profile *profile, uint32_t
 				: frame_outer_place(profile, frame);
 }
 
+// The function whose name the place has; NO_ID for an inlined function or for unnamed code.
+static inline uint32_t place_own_function(const struct profile *profile, const struct place *place)
+{
+	uint32_t function = profile->frames.items[place->frame].function;
+	return !place->inlined && place->name == profile->functions.items[function].name ? function
+											 : NO_ID;
+}
+
 static inline const char *frame_name(const struct profile *profile, uint32_t frame)
 {
 	return profile->places.items[frame_outer_place(profile, frame)].name;

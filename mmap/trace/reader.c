@@ -16,8 +16,8 @@
 // A file with no sound record header this near its start is not a trace.
 #define SEARCH_BYTES (1 << 20)
 #define NO_SEGMENT UINT64_MAX
-// Past this many, records are decoded on a second thread while this one unpacks the next.
-#define DIRECT_RECORDS 8
+// From this size of file, records are decoded on a second thread while this one unpacks the next.
+#define SMALLEST_THREADED (128 << 10)
 // Bounds the memory of the records that wait.
 #define LARGEST_CONVEYED (640 << 10)
 
@@ -444,8 +444,8 @@ struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns, u
 	};
 	// Whatever fills a pipe is slower than decoding.
 	bool streaming = reader->scanner.streaming;
-	pass.conveyor = conveyor_new("prec-decoder", streaming ? SIZE_MAX : DIRECT_RECORDS,
-				     take_unpacked, &pass);
+	bool threaded = !streaming && reader->catalog.file_size >= SMALLEST_THREADED;
+	pass.conveyor = conveyor_new("prec-decoder", threaded ? 0 : SIZE_MAX, take_unpacked, &pass);
 	if (streaming)
 		follow_stream(&pass);
 	else
