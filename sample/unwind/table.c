@@ -93,8 +93,10 @@ static void *load(void *argument)
 	if (!image || image->header.e_machine != table->arch->machine ||
 	    image->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return NULL;
+	// A file that names a loader, or the versions that it needs of other files, is not static.
 	table->may_hold_c_library =
-		is_c_library(table->file) || !image_section(image, ".interp", NULL);
+		is_c_library(table->file) || !(image_section(image, ".interp", NULL) ||
+					       image_section(image, ".gnu.version_r", NULL));
 	// Go's .debug_frame says less than its own table, and has to be inflated.
 	bool is_go = go_table_read(image, &table->go);
 	table->cfi = cfi_load(image, table->arch, !is_go);
