@@ -7,6 +7,7 @@
 #define LARGEST_ADAPTER 2048
 // The copy was written by the kernel, perhaps long ago or on another CPU.
 #define PREFETCH_DISTANCE 768
+#define LARGE_FRAME 512
 
 enum step {
 	STEP_TAKEN,
@@ -43,6 +44,12 @@ PREFETCHER void prefetch_past(const uint8_t *slot)
 	__builtin_prefetch(slot + PREFETCH_DISTANCE + CACHE_LINE);
 }
 
+static inline void note_slot(struct far_slots *far, uint64_t slot, uint64_t sp)
+{
+	if (slot - sp > LARGE_FRAME)
+		far->addresses[far->count++ % FAR_SLOTS] = slot;
+}
+
 static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint64_t cfa,
 			 uint64_t *caller)
 {
@@ -55,6 +62,7 @@ static enum step use_cfa(struct stepper *stepper, const struct rule *rule, uint6
 			return STEP_NO_RULE;
 		if (!stack_read(&stepper->copy, slot, caller))
 			return off_copy(stepper, slot);
+		note_slot(stepper->walk->far_slots, slot, sp);
 		prefetch_past(stepper->copy.bytes + (slot - stepper->copy.start));
 	} else if (stepper->site.place.exact && cfa >= sp &&
 		   register_known(registers, arch->link)) {
@@ -336,6 +344,7 @@ static __attribute__((noinline)) void take_plain_steps(struct stepper *stepper)
 		memcpy(&caller, bytes + slot, sizeof(caller));
 		memcpy(&saved_fp, bytes + fp_slot, sizeof(saved_fp));
 		prefetch_past(bytes + slot);
+		note_slot(walk->far_slots, start + slot, start + sp);
 		uint64_t into_range = (caller & unsigned_bits) - 1 - range.start;
 		if (into_range >= range.end - range.start)
 			break;
@@ -439,6 +448,9 @@ enum stack_end walk_copy(struct walk *walk, const struct registers *sampled)
 	walk->sp = stepper.copy.start;
 	for (uint64_t ahead = 0; ahead < PREFETCH_DISTANCE; ahead += 64)
 		stack_prefetch(&stepper.copy, stepper.copy.start + ahead);
+	size_t far_count = TAKE_AS(walk->far_slots->count, 0);
+	for (size_t i = 0; i < MIN(far_count, FAR_SLOTS); i++)
+		stack_prefetch(&stepper.copy, walk->far_slots->addresses[i]);
 	prefetch_rules(walk, &stepper.copy, sampled->values[walk->arch->pc]);
 	enum stack_end end;
 	if (walk_frames(&stepper, sampled, &end) || walk->count == 1)

@@ -13,6 +13,7 @@
 
 struct unwinder {
 	struct rule_cache cache;
+	struct far_slots far_slots;
 	pid_t unreadable; // The last process whose memory was refused to us.
 };
 
@@ -27,7 +28,7 @@ uint64_t unwind_register_mask(void)
 struct unwinder *unwinder_new(struct rule_pool *pool)
 {
 	struct unwinder *unwinder = mem_check(aligned_alloc(CACHE_LINE, sizeof(*unwinder)));
-	unwinder->unreadable = 0;
+	memset(unwinder, 0, sizeof(*unwinder));
 	rule_cache_init(&unwinder->cache, pool);
 	return unwinder;
 }
@@ -51,6 +52,7 @@ static struct walk start_walk(struct unwinder *unwinder, const struct user_stack
 	return (struct walk){.stack = stack,
 			     .arch = arch,
 			     .cache = &unwinder->cache,
+			     .far_slots = &unwinder->far_slots,
 			     .frames = frames,
 			     .most = most,
 			     .range = &nowhere};

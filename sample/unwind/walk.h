@@ -4,6 +4,7 @@
 #include "sample/unwind/frame.h"
 
 #define RECENT_RANGES 4
+#define FAR_SLOTS 16
 
 // An address that has been looked up.
 struct site {
@@ -12,10 +13,18 @@ struct site {
 	struct cached_rule *cached; // Good until the next look-up.
 };
 
+// Where a walk found return addresses beyond large frames, which no fetching ahead had reached. The
+// next walk is likely to want the same.
+struct far_slots {
+	uint64_t addresses[FAR_SLOTS];
+	size_t count; // May pass FAR_SLOTS, and then the outermost are kept.
+};
+
 struct walk {
 	const struct user_stack *stack;
 	const struct arch *arch;
 	struct rule_cache *cache;
+	struct far_slots *far_slots;
 	struct raw_frame *frames;
 	size_t count, most;
 	struct code_range ranges[RECENT_RANGES];
