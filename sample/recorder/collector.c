@@ -129,8 +129,7 @@ static void take_presumed(struct collector *collector)
 	vec_free(&collector->presumed);
 }
 
-// Gives the time up to which everything has now been taken.
-static uint64_t drain_queues(struct collector *collector)
+uint64_t collector_drain(struct collector *collector)
 {
 	uint64_t settled_ns = FOREVER;
 	vec_for(reader, collector->readers) {
@@ -235,7 +234,7 @@ static void *run(void *argument)
 		eventfd_t wakeups;
 		if (poll(&(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1, IDLE_WAIT_MS) > 0)
 			eventfd_read(wake_fd, &wakeups);
-		uint64_t settled_ns = drain_queues(collector), now_ns = sample_clock_ns();
+		uint64_t settled_ns = collector_drain(collector), now_ns = sample_clock_ns();
 		bool snapshot = !collector->saving && collector->snapshot_asked_ns &&
 				settled_ns >= collector->snapshot_asked_ns;
 		if (collector->wall)
@@ -305,7 +304,7 @@ struct error *collector_finish(struct collector *collector, const struct trace_e
 	eventfd_write(collector->context->wake_writer_fd, 1);
 	if (TAKE_AS(collector->has_thread, false))
 		pthread_join(collector->thread, NULL);
-	drain_queues(collector);
+	collector_drain(collector);
 	if (collector->wall)
 		wall_settle(collector->wall, ending->end_ns, true);
 	write_losses(collector);

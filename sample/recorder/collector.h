@@ -23,6 +23,9 @@ MUST_USE struct error *collector_new(const struct reader_context *context,
 void collector_free(struct collector *collector);
 
 MUST_USE struct error *collector_start(struct collector *collector);
+// One turn of that thread's main work, for a caller that stands in for it. Gives the time up to
+// which everything has now been taken.
+uint64_t collector_drain(struct collector *collector);
 
 // For wall time: these threads existed when sampling began.
 void collector_presume_blocked(struct collector *collector, const struct thread_list *threads,

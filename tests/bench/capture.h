@@ -58,8 +58,8 @@ static inline void capture_drain(struct ring *ring, record_taker *take)
 	ring_release(ring);
 }
 
-// Runs the command to its end, and gives its status. `take` may be NULL.
-static inline int capture_run(struct capture *capture, record_taker *take)
+// Until the command ends, or the target's duration. `take` may be NULL.
+static inline void capture_run(struct capture *capture, record_taker *take)
 {
 	AUTO_FREE_VEC VEC(struct pollfd) polled = {};
 	vec_push(&polled, (struct pollfd){session_fd(capture->session), POLLIN, 0});
@@ -75,5 +75,4 @@ static inline int capture_run(struct capture *capture, record_taker *take)
 			capture_drain(cpu->samples.ring, take);
 		}
 	}
-	return session_finish(capture->session);
 }

@@ -8,7 +8,8 @@ int main(int argc, char **argv)
 	if (argc < 4)
 		return 2;
 	capture_open(&capture, argv + 3, strtoull(argv[1], NULL, 10), !strcmp(argv[2], "stacks"));
-	int status = capture_run(&capture, NULL);
+	capture_run(&capture, NULL);
+	int status = session_finish(capture.session);
 	session_free(capture.session);
 	return status;
 }

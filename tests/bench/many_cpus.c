@@ -1,7 +1,8 @@
-// many_cpus CPUS COMMAND...: keeps the kernel's records of a command sampled with stacks, then
-// deals them out once to that many synthetic rings, in bursts as at 4 kHz. Prints, as JSON, the
-// samples that a reader and the writer each get through in a second of CPU time, and those that
-// pass in a second of holding the readers' busiest lock.
+// many_cpus CPUS HZ SECONDS COMMAND...: keeps the kernel's records of a command sampled with
+// stacks, for SECONDS or with 0 to its end, then deals them out once to that many synthetic rings,
+// in bursts as at 4 kHz and with no pause. Prints, as JSON, the samples that a reader and the
+// writer each get through in a second of CPU time, and those that pass in a second of holding the
+// readers' busiest lock.
 #include "base/clock.h"
 #include "base/table.h"
 #include "report/symbols/namer.h"
@@ -10,9 +11,8 @@
 #include "tests/support/pipeline.h"
 
 #include <pthread.h>
+#include <signal.h>
 
-#define CAPTURE_HZ 15000
-#define RING_SIZE (2 << 20)
 #define BURST 16
 
 struct holding {
@@ -80,38 +80,64 @@ static void keep(const struct perf_event_header *record)
 	*(uint64_t *)(copy + 1) = PIPELINE_COUNTER_ID;
 }
 
-// Gives the CPU time of the readers, which this thread runs one after the other.
-static uint64_t deal_out(struct pipeline *line, size_t *count)
+struct dealing {
+	size_t at, count;
+	uint64_t reading_ns, writing_ns;
+};
+
+// Else this hoard would leave the others only pages that a hypervisor has yet to back.
+static void give_back_samples(size_t from, size_t to)
 {
-	uint64_t reading_ns = 0;
-	timing_locks = true;
-	for (size_t at = 0, cpu = 0; at < samples.len; cpu = (cpu + 1) % line->readers.len) {
-		for (int i = 0; i < BURST && at < samples.len; i++) {
-			const struct perf_event_header *record = (const void *)(samples.items + at);
+	uintptr_t page = (uintptr_t)getpagesize(), start = (uintptr_t)samples.items;
+	uintptr_t first = MAX((start + from) & -page, roundup(start, page)),
+		  end = (start + to) & -page;
+	if (first < end)
+		madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
+// This thread runs each reader in turn, and then the writer.
+static void deal_round(struct pipeline *line, struct dealing *dealing)
+{
+	size_t from = dealing->at;
+	for (size_t cpu = 0; cpu < line->readers.len; cpu++) {
+		for (int i = 0; i < BURST && dealing->at < samples.len; i++, dealing->count++) {
+			const struct perf_event_header *record =
+				(const void *)(samples.items + dealing->at);
 			if (!fake_ring_write(&line->samples.items[cpu], record))
-				break;
-			at += record->size;
-			++*count;
+				abort();
+			dealing->at += record->size;
 		}
-		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+		timing_locks = line->readers.len > 1;
 		reader_drain(line->readers.items[cpu]);
-		reading_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+		timing_locks = false;
+		dealing->reading_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
 	}
-	timing_locks = false;
-	return reading_ns;
+	give_back_samples(from, dealing->at);
+	uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	collector_drain(line->collector);
+	if (dealing->at == samples.len)
+		pipeline_finish(line);
+	dealing->writing_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
+	if (argc < 5)
 		return 2;
-	capture_open(&capture, argv + 2, CAPTURE_HZ, true);
+	size_t cpus = strtoul(argv[1], NULL, 10);
+	capture.target.duration_ns = strtoul(argv[3], NULL, 10) * NS_PER_S;
+	capture_open(&capture, argv + 4, strtoul(argv[2], NULL, 10), true);
 	capture_run(&capture, keep);
-	session_free(capture.session);
+	// A JIT's code is read from its process.
+	bool lives = capture.target.duration_ns && !session_command_ended(capture.session);
+	pid_t command = (pid_t)session_site(capture.session)->command_pid;
+	if (lives)
+		kill(command, SIGSTOP);
 
 	static struct pipeline line;
-	pipeline_start(&line, strtoul(argv[1], NULL, 10), RING_SIZE, capture.plan.counters.items[0],
-		       namer_new(NULL));
+	pipeline_start(&line, cpus, rings_default_size(cpus, MAX_STACK_SIZE),
+		       capture.plan.counters.items[0], namer_new(NULL));
 	line.plan.tracker = capture.plan.tracker;
 	live_kernel_announce(line.shared.tasks);
 	for (size_t at = 0; at < process_records.len;
@@ -119,18 +145,19 @@ int main(int argc, char **argv)
 		fake_ring_write(&line.processes.items[0],
 				(const void *)(process_records.items + at));
 
-	// The writer starts afterwards, so that its time stands alone and nothing expires early.
-	size_t count = 0;
-	uint64_t reading_ns = deal_out(&line, &count);
-	// Else this hoard would leave the writer only pages that a hypervisor has yet to back.
-	buffer_free(&samples);
-	uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	pipeline_finish(&line);
-	uint64_t writing_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
-	if (trace_writer_samples(line.writer) != count)
+	struct dealing dealing = {};
+	while (dealing.at < samples.len)
+		deal_round(&line, &dealing);
+	if (lives)
+		kill(command, SIGKILL);
+	session_finish(capture.session);
+	session_free(capture.session);
+	if (!dealing.count || trace_writer_samples(line.writer) != dealing.count)
 		return 1;
-	printf("{\"samples\": %zu, \"reader\": %.0f, \"writer\": %.0f, \"lock\": %.0f}\n", count,
-	       (double)count * 1e9 / (double)reading_ns, (double)count * 1e9 / (double)writing_ns,
-	       (double)count * 1e9 / (double)longest_held_ns());
+	double scale = (double)dealing.count * 1e9;
+	printf("{\"samples\": %zu, \"bytes\": %ju, \"reader\": %.0f, \"writer\": %.0f, \"lock\": %.0f}\n",
+	       dealing.count, (uintmax_t)trace_writer_bytes(line.writer),
+	       scale / (double)dealing.reading_ns, scale / (double)dealing.writing_ns,
+	       scale / (double)longest_held_ns());
 	return 0;
 }

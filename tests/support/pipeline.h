@@ -60,7 +60,7 @@ static inline void pipeline_start(struct pipeline *line, size_t cpus, size_t rin
 
 	for (size_t cpu = 0; cpu < cpus; cpu++) {
 		vec_push(&line->samples, fake_ring_open(ring_size));
-		vec_push(&line->processes, fake_ring_open(1 << 20));
+		vec_push(&line->processes, fake_ring_open(MAX(ring_size, 1 << 20)));
 		// A memfd is always readable, so the readers never sleep.
 		vec_push(&line->rings, (struct cpu_rings){(int)cpu,
 							  {vec_last(&line->samples).fd,
