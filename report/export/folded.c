@@ -50,13 +50,14 @@ static void write_lines(const struct call_tree *tree, const struct string_pool *
 		const struct call_run *run = &tree->runs.items[id];
 		vec_push(&open, (struct open_call){run->end, stack.len});
 		for (uint32_t node = run->first; node <= run->last; node++) {
+			if (node != run->first || open.len > 1)
+				buffer_add_char(&stack, ';');
 			buffer_add_text(&stack,
 					string_pool_get(labels, tree->nodes.items[node].label));
-			buffer_add_char(&stack, ';');
 		}
 		uint64_t period = call_self(tree, run->last).period;
 		if (period) {
-			buffer_add(&out, stack.items, stack.len - 1);
+			buffer_add(&out, stack.items, stack.len);
 			buffer_add_char(&out, ' ');
 			output_number(&out, period);
 			buffer_add_char(&out, '\n');

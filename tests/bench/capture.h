@@ -51,14 +51,12 @@ static inline void capture_drain(struct ring *ring, record_taker *take)
 {
 	ring_begin(ring);
 	for (const struct perf_event_header *record; (record = ring_peek(ring));
-	     ring_advance(ring, record)) {
-		if (take)
-			take(record);
-	}
+	     ring_advance(ring, record))
+		take(record);
 	ring_release(ring);
 }
 
-// Until the command ends, or the target's duration. `take` may be NULL.
+// Until the command ends, or the target's duration.
 static inline void capture_run(struct capture *capture, record_taker *take)
 {
 	AUTO_FREE_VEC VEC(struct pollfd) polled = {};

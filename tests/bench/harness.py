@@ -71,7 +71,7 @@ def show(values, unit):
         return "-"
     value = statistics.median(values)
     if unit == "s":
-        text = f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.1f} ms" if value >= 1e-3 else f"{value * 1e6:.2f} us"
+        text = f"{value:.2f} s" if value >= 1 else f"{value * 1e3:.1f} ms" if value >= 1e-3 else f"{value * 1e6:.2f} us" if value >= 3e-7 else f"{value * 1e9:.0f} ns"
     elif unit == "MB":
         text = f"{value / 2**20:.1f} MB"
     else:
@@ -105,7 +105,7 @@ def race(what, ours, theirs=None, times=None, memory_times=None, runs=RUNS):
     row(what, ours["wall"], theirs["wall"], times=times)
     row("... CPU", ours["cpu"], theirs["cpu"])
     row("... memory", ours["memory"], theirs["memory"], "MB", times=memory_times)
-    return ours
+    return ours, theirs
 
 
 def trace_facts(path):

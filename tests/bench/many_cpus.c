@@ -155,9 +155,8 @@ int main(int argc, char **argv)
 	if (!dealing.count || trace_writer_samples(line.writer) != dealing.count)
 		return 1;
 	double scale = (double)dealing.count * 1e9;
-	printf("{\"samples\": %zu, \"bytes\": %ju, \"reader\": %.0f, \"writer\": %.0f, \"lock\": %.0f}\n",
-	       dealing.count, (uintmax_t)trace_writer_bytes(line.writer),
-	       scale / (double)dealing.reading_ns, scale / (double)dealing.writing_ns,
-	       scale / (double)longest_held_ns());
+	printf("\n{\"samples\": %zu, \"reader\": %.0f, \"writer\": %.0f, \"lock\": %.0f}\n",
+	       dealing.count, scale / (double)dealing.reading_ns,
+	       scale / (double)dealing.writing_ns, scale / (double)longest_held_ns());
 	return 0;
 }

@@ -72,7 +72,7 @@ def for_a_million(program):
 
 def beside_plain_report(path):
     section(f"Views of {trace_facts(path)['samples']:,} samples with stacks", "Plain report")
-    plain = race("Plain report", f"{PREC} report --stdio -i {path}")["wall"]
+    plain = race("Plain report", f"{PREC} report --stdio -i {path}")[0]["wall"]
     row("The browser's first screen", [first_screen(path) for _ in range(RUNS)], plain, times=0.33)
     row("`flame`", wall(f"flame -i {path} -o flame.html"), plain, times=0.33)
     reports = [f"report --stdio --sort {key}" for key in ("comm", "pid", "tid", "cpu", "dso", "sym", *SOURCE_KEYS)]
@@ -103,7 +103,7 @@ def perf_data():
     section("Reading perf.data")
     once(f"{PERF_RECORD} -e cpu-clock -F 15000 -m 4096 {DWARF} -o dwarf.perf -- {programs.for_samples(programs.python, 2**30 / 8400, 15000)}")
     size = f"{os.path.getsize('dwarf.perf') / 2**30:.2f} GB"
-    ours = race(f"Call graph of {size} of stack dumps", f"{PREC} report --stdio --children -g --no-inline -i dwarf.perf", f"{PERF_REPORT} --no-inline -i dwarf.perf", times=25)
+    ours, _ = race(f"Call graph of {size} of stack dumps", f"{PREC} report --stdio --children -g --no-inline -i dwarf.perf", f"{PERF_REPORT} --no-inline -i dwarf.perf", times=25)
     if shutil.which("samply"):
         samply = in_turn(Runs("samply import --save-only -o samply.json dwarf.perf"))[0]
         row("... beside `samply import --save-only`", ours["wall"], samply["wall"], times=2)

@@ -36,27 +36,48 @@ def flat():
     row("... recorder's memory", ours["own_memory"], theirs["own_memory"], "MB", most=50 * MB)
 
 
-def stacks_of(name, command, hertz, views=True):
+def replayed(cpus, hertz, seconds, command):
+    """See many_cpus.c."""
+    return json.loads(output(f"{TOOLS}/many_cpus {cpus} {hertz} {seconds} {command}").splitlines()[-1])
+
+
+def parts_of_cost(command, hertz, captured, perf_cost):
+    """What is left of a recording's CPU time when it does not wait for memory after each sleep."""
+    samples = int(output(f"{TOOLS}/measure measured.json {TOOLS}/floor {hertz} stacks {command}").split()[-1])
+    floor = json.load(open("measured.json"))["cpu"] / samples
+    rates = replayed(1, hertz, *captured)
+    row("... the floor's: rings and wakeups", [floor])
+    row("... that, and the same work done with no pause", [floor + 1 / rates["reader"] + 1 / rates["writer"]], perf_cost)
+
+
+def stacks_of(name, command, hertz, views=True, parts=True, alive=None):
+    """`alive` is for a JIT, whose code is read from its process: seconds, and a command that outlasts them."""
     ours, theirs = in_turn(recording(f"-F {hertz} -g", command), perf_recording(f"-F {hertz} -z {DWARF}", command))
     row(f"**{name}**: samples at {hertz} Hz", ours["samples"], unit="")
     row("Bytes a sample", ours["bytes"], theirs["bytes"], "B", times=30)
     row("Recorder's CPU a sample", ours["cost"], theirs["cost"], times=3)
+    if parts:
+        parts_of_cost(command, hertz, alive or (0, command), theirs["cost"])
     row("Recorder's memory", ours["own_memory"], theirs["own_memory"], "MB", most=50 * MB)
     row("Stacks that reach their root", ours["whole"], unit="%", least=99.5)
     row("Samples lost", ours["lost"], unit="", most=0)
     if views:
-        race("Call graph, no inlines", f"{PREC} report --stdio --children -g --no-inline", f"{PERF_REPORT} --no-inline", times=100, memory_times=20)
+        graph = f"{PREC} report --stdio --children -g --no-inline"
+        _, perf_runs = race("Call graph, no inlines", graph, f"{PERF_REPORT} --no-inline", times=100, memory_times=20)
+        row("... cut at perf's depth of 127 frames", in_turn(Runs(f"{graph} --max-stack 127"))[0]["wall"], perf_runs["wall"])
         row("Call graph with inlines", in_turn(Runs(f"{PREC} report --stdio --children -g"))[0]["wall"])
     return ours
 
 
 def stacks():
     section("Stacks, beside `perf record -z --call-graph dwarf`")
+    for pause in (0, 16000):
+        row(f"A load from memory after {pause // 1000} ms of sleep", [float(output(f"{TOOLS}/cold_loads {pause}")) for _ in range(RUNS)])
     stacks_of("Python", programs.for_samples(programs.python, 1e5, 15000), 15000)
     long_run = stacks_of("cc1plus", programs.compiler(0), 10000)
     short_runs = stacks_of("500 compiler runs", programs.build(0), 10000, views=False)
     row("CPU a sample, beside prec's own on the one long cc1plus", short_runs["cost"], long_run["cost"], times=1)
-    stacks_of("node", programs.for_samples(programs.node, 1e5, 15000), 15000)
+    stacks_of("node", programs.for_samples(programs.node, 1e5, 15000), 15000, alive=(7, programs.node(1000)))
     busy = in_turn(recording("-F 10000 -g", programs.on_every_cpu(programs.python(3))))[0]
     row("Samples lost, every CPU busy at 10 kHz", busy["lost"], unit="", most=0)
     row("... stacks that reach their root", busy["whole"], unit="%", least=99.5)
@@ -64,11 +85,11 @@ def stacks():
 
 def others():
     section("Other workloads, beside `perf record -z --call-graph dwarf`")
-    stacks_of("C++ templates", programs.templates(2), 10000, views=False)
-    stacks_of("Rust iterators", programs.rust(2), 10000, views=False)
+    stacks_of("C++ templates", programs.templates(2), 10000, views=False, parts=False)
+    stacks_of("Rust iterators", programs.rust(2), 10000, views=False, parts=False)
     stacks_of("HotSpot's compiler", programs.jvm(0), 10000)
     stacks_of("Redis", programs.server(5), 4000, views=False)
-    stacks_of("Pipes, in the kernel", programs.kernel(2), 4000, views=False)
+    stacks_of("Pipes, in the kernel", programs.kernel(2), 4000, views=False, parts=False)
 
 
 def slowdown():
@@ -108,7 +129,7 @@ def growth():
 
 def many_cpus():
     section("One recorder fed from 256 synthetic rings, with stacks", "-")
-    runs = [json.loads(output(f"{TOOLS}/many_cpus 256 {programs.python(10)}")) for _ in range(RUNS)]
+    runs = [replayed(256, SURE_HERTZ, 25, programs.python(1000)) for _ in range(RUNS)]
     row("Samples a second, each reader", [run["reader"] for run in runs], unit="")
     row("Samples a second, the writer", [run["writer"] for run in runs], unit="")
     row("Samples a second, the readers' busiest lock", [run["lock"] for run in runs], unit="")
