@@ -13,7 +13,7 @@
 #define SHORTEST_CLOCK_PERIOD_NS 10000
 #define FEWEST_SAMPLES_IN_RING 8
 #define MODEST_STACK_SIZE 32768U
-#define LONGEST_READER_DELAY_NS (11 * NS_PER_MS)
+#define LONGEST_READER_DELAY_NS (15 * NS_PER_MS)
 // For an event whose rate cannot be known beforehand.
 #define ASSUMED_FREQUENCY 20000
 #define COMMON_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
@@ -564,26 +564,27 @@ uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes)
 
 struct ring_demand plan_ring_demand(const struct plan *plan, size_t size)
 {
-	return (struct ring_demand){size, plan_stack_size(plan), stacks_a_second(plan)};
+	bool steady = plan_time_to_fill(plan, MAX_STACK_SIZE);
+	return (struct ring_demand){size, plan_stack_size(plan),
+				    steady ? stacks_a_second(plan) : 0};
 }
 
-void plan_fit_rings(struct plan *plan, const struct rings *rings, const struct notices *notices)
+void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices)
 {
-	size_t whole = ring_size(rings->items[0].samples.ring);
 	// A sample takes its full room in the ring, however shallow the stack.
-	bool roomy = (whole - rings->watermark) / MAX_STACK_SIZE * NS_PER_S >=
+	bool roomy = ring_size / MAX_STACK_SIZE * NS_PER_S >=
 		     stacks_a_second(plan) * LONGEST_READER_DELAY_NS;
 	vec_for(counter, &plan->counters) {
 		uint32_t *size = &counter->attr.fields.sample_stack_user;
 		if (!roomy && !counter->stack_size_chosen)
 			*size = MIN(*size, MODEST_STACK_SIZE);
 	}
-	uint32_t most = (uint32_t)MIN(whole / FEWEST_SAMPLES_IN_RING, UINT16_MAX + 1);
+	uint32_t most = (uint32_t)MIN(ring_size / FEWEST_SAMPLES_IN_RING, UINT16_MAX + 1);
 	if (plan_stack_size(plan) <= most)
 		return;
 	notice(notices,
 	       "copying only %s of each stack, as the rings are just %s; see -m and ulimit -l",
-	       format_size(most).text, format_size(whole).text);
+	       format_size(most).text, format_size(ring_size).text);
 	vec_for(counter, &plan->counters)
 		counter->attr.fields.sample_stack_user =
 			MIN(counter->attr.fields.sample_stack_user, most);

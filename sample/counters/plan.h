@@ -61,8 +61,8 @@ void plan_free(struct plan *plan);
 uint32_t plan_stack_size(const struct plan *plan);
 // `size` is the one that the user asked for, or 0.
 struct ring_demand plan_ring_demand(const struct plan *plan, size_t size);
-// Makes the copies small enough for the rings to bridge a reader's delays.
-void plan_fit_rings(struct plan *plan, const struct rings *rings, const struct notices *notices);
+// Makes the copies small enough for a ring of that size to bridge a reader's delays.
+void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices);
 // The least time in which a CPU's samples come to that many bytes; 0 unless all events are clocks.
 uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes);
 

@@ -16,8 +16,8 @@
 #define ALL_STACK_RINGS (64 << 20)
 #define SMALLEST_STACK_RING (2 << 20)
 #define LARGEST_STACK_RING (16 << 20)
-// A reader wakes to cold caches, so past this rate a ring is doubled and drained only when half
-// full. That takes a quarter of the wakeups, and still leaves more room for a late one.
+// A reader wakes to cold caches, so past this rate a ring is doubled and its reader naps until it
+// is half full. That takes a quarter of the wakeups, and still leaves more room for a late one.
 #define HURRIED_BYTES_A_SECOND (UINT64_C(8000) * MAX_STACK_SIZE)
 
 static struct error *open_ring(struct owned_ring *owned, int cpu, size_t size, size_t watermark)
@@ -31,12 +31,11 @@ static struct error *open_ring(struct owned_ring *owned, int cpu, size_t size, s
 }
 
 static struct error *open_all(struct rings *rings, const struct cpu_list *cpus, size_t size,
-			      size_t watermark, size_t process_size)
+			      size_t process_size)
 {
-	rings->watermark = watermark;
 	vec_for(cpu, cpus) {
 		vec_push(rings, (struct cpu_rings){*cpu, {.fd = -1}, {.fd = -1}});
-		TRY(open_ring(&vec_last(rings).samples, *cpu, size, watermark));
+		TRY(open_ring(&vec_last(rings).samples, *cpu, size, rings->watched_size / 4));
 		// At once, so that a mapped file is opened before it can be deleted.
 		TRY(open_ring(&vec_last(rings).processes, *cpu, process_size, 1));
 	}
@@ -70,12 +69,12 @@ struct error *rings_open(struct rings *rings, const struct cpu_list *cpus,
 	size_t page = (size_t)getpagesize(), asked = demand.size;
 	size_t usual = asked ?: rings_default_size(cpus->len, demand.stack_size);
 	bool doubled = !asked && usual * cpus->len <= ALL_STACK_RINGS &&
-		       demand.stacks_a_second * demand.stack_size > HURRIED_BYTES_A_SECOND;
+		       demand.steady_stacks * demand.stack_size > HURRIED_BYTES_A_SECOND;
 	size_t smallest_process = MAX(SMALLEST_PROCESS_RING, page),
 	       process_size = MAX(PROCESS_RING_SIZE, page);
 	for (size_t size = usual << doubled;; rings_free(rings)) {
-		struct error *error =
-			open_all(rings, cpus, size, size / (size > usual ? 2 : 4), process_size);
+		rings->watched_size = MIN(size, usual);
+		struct error *error = open_all(rings, cpus, size, process_size);
 		if (!error && size < asked)
 			notice(notices,
 			       "the rings are %s and not %s, for lack of locked memory; see ulimit -l",

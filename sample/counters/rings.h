@@ -17,14 +17,16 @@ struct cpu_rings {
 struct rings {
 	struct cpu_rings *items;
 	size_t len, capacity;
-	size_t watermark; // A sample ring becomes readable each time so many bytes have come.
+	// A sample ring becomes readable at each quarter of this. It is the ring's size, or half of
+	// it where the ring was doubled for naps.
+	size_t watched_size;
 };
 
 // What the sample rings are to carry.
 struct ring_demand {
 	size_t size; // Of each, or 0 to choose by the rest.
 	size_t stack_size;
-	uint64_t stacks_a_second;
+	uint64_t steady_stacks; // In a second; 0 if nothing bounds that.
 };
 
 // Of a sample ring, where locked memory is no limit.

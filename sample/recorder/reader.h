@@ -15,7 +15,10 @@ struct reader_context {
 	size_t queue_size;
 	uint64_t nap_ns;	     // For so long a ring can go unwatched.
 	int wake_writer_fd, stop_fd; // Event descriptors.
-	bool real_time;		     // The readers' threads are to have that priority.
+	// 0, or how long a busy ring is best left alone, unless that descriptor is readable.
+	uint64_t long_nap_ns;
+	int no_long_naps_fd;
+	bool real_time; // The readers' threads are to have that priority.
 };
 
 struct reader;

@@ -1,8 +1,10 @@
 // prec's own counters and rings on a command, with no reader behind them.
 #pragma once
+#include "base/clock.h"
 #include "sample/counters/counters.h"
 #include "sample/recorder/urgency.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -63,10 +65,17 @@ static inline void capture_run(struct capture *capture, record_taker *take)
 	vec_push(&polled, (struct pollfd){session_fd(capture->session), POLLIN, 0});
 	vec_for(cpu, &capture->rings)
 		vec_push(&polled, (struct pollfd){cpu->samples.fd, POLLIN, 0});
+	// A doubled ring is drained by a timer, as prec's readers do it.
+	int nap_ms = INT_MAX;
+	if (ring_size(capture->rings.items[0].samples.ring) > capture->rings.watched_size) {
+		nap_ms = (int)(plan_time_to_fill(&capture->plan, capture->rings.watched_size) /
+			       NS_PER_MS);
+		polled.len = 1;
+	}
 	ask_for_prompt_wakeups();
 	capture_check(session_start(capture->session));
 	for (bool over = false; !over;) {
-		poll(polled.items, polled.len, session_timeout(capture->session));
+		poll(polled.items, polled.len, MIN(nap_ms, session_timeout(capture->session)));
 		over = session_check(capture->session).over;
 		vec_for(cpu, &capture->rings) {
 			capture_drain(cpu->processes.ring, take);

@@ -234,5 +234,6 @@ Test(command, rings_are_doubled_for_a_high_rate_of_stacks_unless_their_size_is_g
 		cr_skip_test("too many CPUs, or too little locked memory");
 	cr_assert_eq(largest_ring("-g -c 50000"), 2 * usual);
 	cr_assert_eq(largest_ring("--call-graph dwarf,8192 -c 50000"), usual);
+	cr_assert_eq(largest_ring("-g -c 50000 -e page-faults"), usual);
 	cr_assert_eq(largest_ring("-g -c 50000 -m 4M"), 4 << 20);
 }
