@@ -260,8 +260,7 @@ static struct short_text format_limit(rlim_t bytes)
 static void check_locked_memory(struct doctor *doctor)
 {
 	CLEANUP(rings_free) struct rings rings = {};
-	struct error *error = rings_open(&rings, &doctor->present,
-					 (struct ring_demand){.stack_size = MAX_STACK_SIZE}, NULL);
+	struct error *error = rings_open(&rings, &doctor->present, 0, MAX_STACK_SIZE, NULL);
 	if (error || !rings.len) {
 		is_refused(doctor, error ?: error_new("the CPUs are not listed in /sys"));
 		return;

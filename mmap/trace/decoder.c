@@ -365,8 +365,47 @@ static bool take_fields(struct decoder *decoder, size_t count)
 	return true;
 }
 
+static bool starts_with_zeros(const struct cursor *plane, size_t count)
+{
+	static const uint8_t zeros[PART_SAMPLES];
+	return cursor_left(plane) >= count && !memcmp(plane->at, zeros, count);
+}
+
+// Passes over the samples' callers if each only keeps those of the one before, as without stacks.
+static bool skip_same_callers(struct decoder *decoder, size_t count)
+{
+	struct cursor *growths = &decoder->planes[first_plane(COLUMN_GROWTH)];
+	struct cursor *nodes = &decoder->planes[first_plane(COLUMN_NODE)];
+	unsigned flags = 0;
+	for (size_t i = 0; i < count; i++)
+		flags |= decoder->flags[i];
+	return count && !(flags & (SAMPLE_REPEATS | SAMPLE_TEXT | SAMPLE_BRANCHES)) &&
+	       starts_with_zeros(growths, count) && starts_with_zeros(nodes, count) &&
+	       cursor_take(growths, count) && cursor_take(nodes, count);
+}
+
+// What is then left of their stacks.
+static bool take_points(struct decoder *decoder, size_t count)
+{
+	uint32_t node = decoder->recent_nodes[decoder->node_uses % RECENT_NODES];
+	uint32_t caller = decoder->contexts.items[node].caller;
+	for (size_t i = 0; i < count; i++)
+		decoder->recent_nodes[++decoder->node_uses % RECENT_NODES] = node;
+	for (struct trace_sample *sample = decoder->samples; sample < decoder->samples + count;
+	     sample++) {
+		sample->callers = node;
+		if ((sample->frame = take_step(decoder, ROLE_POINT, caller)) == NO_ID)
+			return false;
+	}
+	decoder->previous.callers = node;
+	decoder->previous.frame = decoder->samples[count - 1].frame;
+	return true;
+}
+
 static bool take_stacks(struct decoder *decoder, size_t count)
 {
+	if (skip_same_callers(decoder, count))
+		return take_points(decoder, count);
 	uint32_t node = decoder->previous.callers, frame = decoder->previous.frame;
 	struct trace_sample *sample = decoder->samples;
 	const uint8_t *flags = decoder->flags;

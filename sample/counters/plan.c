@@ -562,13 +562,6 @@ uint64_t plan_time_to_fill(const struct plan *plan, size_t bytes)
 	return (uint64_t)((double)bytes * NS_PER_S / (double)bytes_a_second);
 }
 
-struct ring_demand plan_ring_demand(const struct plan *plan, size_t size)
-{
-	bool steady = plan_time_to_fill(plan, MAX_STACK_SIZE);
-	return (struct ring_demand){size, plan_stack_size(plan),
-				    steady ? stacks_a_second(plan) : 0};
-}
-
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices)
 {
 	// A sample takes its full room in the ring, however shallow the stack.

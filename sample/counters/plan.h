@@ -1,7 +1,6 @@
 // Decides what is opened for a recording: each event's full attributes, as this kernel takes them.
 #pragma once
 #include "sample/counters/open.h"
-#include "sample/counters/rings.h"
 #include "sample/target/session.h"
 #include "sample/tasks/resolver.h"
 
@@ -59,8 +58,6 @@ void plan_free(struct plan *plan);
 
 // The largest stack copy of any counter.
 uint32_t plan_stack_size(const struct plan *plan);
-// `size` is the one that the user asked for, or 0.
-struct ring_demand plan_ring_demand(const struct plan *plan, size_t size);
 // Makes the copies small enough for a ring of that size to bridge a reader's delays.
 void plan_fit_ring(struct plan *plan, size_t ring_size, const struct notices *notices);
 // The least time in which a CPU's samples come to that many bytes; 0 unless all events are clocks.

@@ -16,9 +16,6 @@
 #define ALL_STACK_RINGS (64 << 20)
 #define SMALLEST_STACK_RING (2 << 20)
 #define LARGEST_STACK_RING (16 << 20)
-// A reader wakes to cold caches, so past this rate a ring is doubled and its reader naps until it
-// is half full. That takes a quarter of the wakeups, and still leaves more room for a late one.
-#define HURRIED_BYTES_A_SECOND (UINT64_C(8000) * MAX_STACK_SIZE)
 
 static struct error *open_ring(struct owned_ring *owned, int cpu, size_t size, size_t watermark)
 {
@@ -35,7 +32,7 @@ static struct error *open_all(struct rings *rings, const struct cpu_list *cpus, 
 {
 	vec_for(cpu, cpus) {
 		vec_push(rings, (struct cpu_rings){*cpu, {.fd = -1}, {.fd = -1}});
-		TRY(open_ring(&vec_last(rings).samples, *cpu, size, rings->watched_size / 4));
+		TRY(open_ring(&vec_last(rings).samples, *cpu, size, size / 4));
 		// At once, so that a mapped file is opened before it can be deleted.
 		TRY(open_ring(&vec_last(rings).processes, *cpu, process_size, 1));
 	}
@@ -63,17 +60,13 @@ static struct error *out_of_locked_memory(void)
 		"stop one of them, or raise either limit");
 }
 
-struct error *rings_open(struct rings *rings, const struct cpu_list *cpus,
-			 struct ring_demand demand, const struct notices *notices)
+struct error *rings_open(struct rings *rings, const struct cpu_list *cpus, size_t size,
+			 size_t stack_size, const struct notices *notices)
 {
-	size_t page = (size_t)getpagesize(), asked = demand.size;
-	size_t usual = asked ?: rings_default_size(cpus->len, demand.stack_size);
-	bool doubled = !asked && usual * cpus->len <= ALL_STACK_RINGS &&
-		       demand.steady_stacks * demand.stack_size > HURRIED_BYTES_A_SECOND;
+	size_t page = (size_t)getpagesize(), asked = size;
 	size_t smallest_process = MAX(SMALLEST_PROCESS_RING, page),
 	       process_size = MAX(PROCESS_RING_SIZE, page);
-	for (size_t size = usual << doubled;; rings_free(rings)) {
-		rings->watched_size = MIN(size, usual);
+	for (size = size ? size : rings_default_size(cpus->len, stack_size);; rings_free(rings)) {
 		struct error *error = open_all(rings, cpus, size, process_size);
 		if (!error && size < asked)
 			notice(notices,

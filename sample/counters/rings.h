@@ -17,22 +17,13 @@ struct cpu_rings {
 struct rings {
 	struct cpu_rings *items;
 	size_t len, capacity;
-	// A sample ring becomes readable at each quarter of this. It is the ring's size, or half of
-	// it where the ring was doubled for naps.
-	size_t watched_size;
-};
-
-// What the sample rings are to carry.
-struct ring_demand {
-	size_t size; // Of each, or 0 to choose by the rest.
-	size_t stack_size;
-	uint64_t steady_stacks; // In a second; 0 if nothing bounds that.
 };
 
 // Of a sample ring, where locked memory is no limit.
 size_t rings_default_size(size_t cpu_count, size_t stack_size);
 
-// Takes smaller rings where locked memory is short. Free them after a failure too.
-MUST_USE struct error *rings_open(struct rings *rings, const struct cpu_list *cpus,
-				  struct ring_demand demand, const struct notices *notices);
+// `size` is that of a sample ring, or 0 to choose by the size of the stack copies. Takes smaller
+// rings where locked memory is short. Free them after a failure too.
+MUST_USE struct error *rings_open(struct rings *rings, const struct cpu_list *cpus, size_t size,
+				  size_t stack_size, const struct notices *notices);
 void rings_free(struct rings *rings);

@@ -41,8 +41,6 @@ struct reader {
 	bool shedding;
 	uint64_t looked_ns, exits_seen; // When it last chose how to wait.
 
-	uint64_t passed_at_last_wait;
-
 	pthread_t thread;
 	bool has_thread;
 	pthread_mutex_t lock; // For `new_counters`.
@@ -65,7 +63,7 @@ struct reader *reader_new(const struct reader_context *context, int cpu,
 	reader->ring = *ring;
 	reader->cpu = (uint16_t)cpu;
 	reader->queue = queue_new(context->queue_size);
-	reader->resolver = resolver_new(context->tasks, context->rules, NATIVE_MACHINE,
+	reader->resolver = resolver_new(context->tasks, NATIVE_MACHINE,
 					(struct resolver_hooks){discover, context->feed});
 	pthread_mutex_init(&reader->lock, NULL);
 	return reader;
@@ -336,26 +334,9 @@ static bool should_nap(struct reader *reader)
 	       (exits - TAKE_AS(reader->exits_seen, exits)) * nap_ns > elapsed_ns;
 }
 
-// False if there was none to take, or it was cut short.
-static bool take_long_nap(struct reader *reader)
-{
-	const struct reader_context *context = reader->context;
-	uint64_t passed = ring_passed(reader->ring.ring);
-	bool busy = passed - TAKE_AS(reader->passed_at_last_wait, passed) >=
-		    ring_size(reader->ring.ring) / 16;
-	struct pollfd fds[] = {{.fd = context->stop_fd, .events = POLLIN},
-			       {.fd = context->no_long_naps_fd, .events = POLLIN}};
-	// What came during the pass takes room too.
-	uint64_t spent_ns = sample_clock_ns() - reader->settled_ns;
-	return busy && context->long_nap_ns > spent_ns &&
-	       !poll(fds, ARRAY_LEN(fds), (int)((context->long_nap_ns - spent_ns) / NS_PER_MS));
-}
-
 // False once it is told to stop.
 static bool await_samples(struct reader *reader)
 {
-	if (take_long_nap(reader))
-		return true;
 	struct pollfd fds[] = {{.fd = reader->context->stop_fd, .events = POLLIN},
 			       {.fd = reader->ring.fd, .events = POLLIN}};
 	int ready = should_nap(reader) ? poll(fds, 1, (int)(reader->context->nap_ns / NS_PER_MS))

@@ -10,15 +10,11 @@ struct reader_context {
 	const struct plan *plan;
 	struct tasks *tasks;
 	struct feed *feed;
-	struct rule_pool *rules;
 	bool attached; // A thread may have the same counter twice.
 	size_t queue_size;
 	uint64_t nap_ns;	     // For so long a ring can go unwatched.
 	int wake_writer_fd, stop_fd; // Event descriptors.
-	// 0, or how long a busy ring is best left alone, unless that descriptor is readable.
-	uint64_t long_nap_ns;
-	int no_long_naps_fd;
-	bool real_time; // The readers' threads are to have that priority.
+	bool real_time;		     // The readers' threads are to have that priority.
 };
 
 struct reader;

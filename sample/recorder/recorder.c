@@ -35,7 +35,6 @@
 #define SETTLED_FILES_NS (10 * NS_PER_S)
 // The counters are asked for their losses once a second, if that takes no more than this share.
 #define READING_SHARE 2000
-#define YOUNG_JIT_NS NS_PER_S
 #define LONGEST_STALL_NS (10 * NS_PER_S)
 
 struct recorder {
@@ -62,7 +61,7 @@ struct recorder {
 	uint64_t next_tick_ns, next_reading_ns, wakeups_paid_until_ns;
 	struct trace_losses last_reading, before_rings_filled;
 	unsigned ticks_unwatched;
-	bool said_out_of_descriptors, forbids_long_naps;
+	bool said_out_of_descriptors;
 	struct trace_ending ending;
 };
 
@@ -101,19 +100,18 @@ static struct error *open_rings(struct recorder *recorder)
 	// Even with -C, process records are needed from every CPU that is or may come online.
 	CLEANUP(cpu_list_free) struct cpu_list present = {};
 	TRY(cpus_present(&present));
-	struct ring_demand demand = plan_ring_demand(&recorder->plan, options->kernel_ring_size);
-	// A thread that is born while we attach may get its counters twice.
-	if (recorder->site->kind == TARGET_TASKS)
-		demand.steady_stacks = 0;
-	TRY(rings_open(&recorder->rings, &present, demand, options->notices));
-	plan_fit_ring(&recorder->plan, recorder->rings.watched_size, options->notices);
+	TRY(rings_open(&recorder->rings, &present, options->kernel_ring_size,
+		       plan_stack_size(&recorder->plan), options->notices));
+	plan_fit_ring(&recorder->plan, ring_size(recorder->rings.items[0].samples.ring),
+		      options->notices);
 	return NULL;
 }
 
 // Until a ring is a quarter full, or longer if its second half then still bridges any likely stall.
 static uint64_t nap_ns(const struct recorder *recorder)
 {
-	uint64_t half_ns = plan_time_to_fill(&recorder->plan, recorder->rings.watched_size / 2);
+	uint64_t half_ns = plan_time_to_fill(&recorder->plan,
+					     ring_size(recorder->rings.items[0].samples.ring) / 2);
 	return half_ns >= TICK_NS ? TICK_NS : half_ns / 2;
 }
 
@@ -122,13 +120,8 @@ static struct error *make_readers(struct recorder *recorder)
 	struct reader_context *shared = &recorder->shared;
 	shared->plan = &recorder->plan;
 	shared->feed = feed_new(&recorder->rings, &recorder->plan.tracker.fields, shared->tasks);
-	shared->rules = rule_pool_new(recorder->rings.len);
 	shared->attached = recorder->site->kind == TARGET_TASKS;
 	shared->nap_ns = nap_ns(recorder);
-	if (ring_size(recorder->rings.items[0].samples.ring) > recorder->rings.watched_size &&
-	    (shared->no_long_naps_fd = eventfd(0, EFD_CLOEXEC)) >= 0)
-		shared->long_nap_ns =
-			plan_time_to_fill(&recorder->plan, recorder->rings.watched_size);
 	shared->queue_size = LARGEST_QUEUE;
 	while (shared->queue_size > SMALLEST_QUEUE &&
 	       shared->queue_size * recorder->rings.len > ALL_QUEUES)
@@ -194,8 +187,7 @@ struct error *recorder_open(const struct recorder_options *options, struct sessi
 	recorder->options = *options;
 	recorder->session = session;
 	recorder->site = session_site(session);
-	recorder->shared.wake_writer_fd = recorder->shared.stop_fd =
-		recorder->shared.no_long_naps_fd = -1;
+	recorder->shared.wake_writer_fd = recorder->shared.stop_fd = -1;
 	recorder->hotplug_fd = recorder->site->kind == TARGET_CPUS ? hotplug_listen() : -1;
 	recorder->live_code = live_code_new();
 	struct code_finder finder = live_code_finder(recorder->live_code);
@@ -399,20 +391,6 @@ static uint64_t rest_ns(const struct recorder *recorder, uint64_t now_ns)
 		   LONGEST_REST_NS);
 }
 
-// JIT code has to be read before its process ends, and a young one may end at any moment with most
-// of its code unread.
-static void guard_young_jits(struct recorder *recorder, uint64_t now_ns)
-{
-	uint64_t born_ns = live_code_last_new_jit_ns(recorder->live_code);
-	bool young = recorder->shared.long_nap_ns && born_ns && now_ns < born_ns + YOUNG_JIT_NS;
-	if (TAKE_AS(recorder->forbids_long_naps, young) == young)
-		return;
-	if (young)
-		eventfd_write(recorder->shared.no_long_naps_fd, 1);
-	else
-		eventfd_read(recorder->shared.no_long_naps_fd, &(eventfd_t){0});
-}
-
 // Waits for something to do, and gives a thread to each ring that is filling.
 static void wait_for_news(struct recorder *recorder, enum feed_pace pace)
 {
@@ -515,7 +493,6 @@ struct error *recorder_run(struct recorder *recorder, struct recording_progress 
 		if (news.snapshot && recorder->options.snapshot.save)
 			collector_ask_snapshot(recorder->collector);
 		uint64_t now_ns = sample_clock_ns();
-		guard_young_jits(recorder, now_ns);
 		bool tick_due = now_ns >= recorder->next_tick_ns;
 		if (tick_due)
 			recorder->next_tick_ns = now_ns + TICK_NS;
@@ -542,7 +519,6 @@ void recorder_free(struct recorder *recorder)
 		trace_writer_free(recorder->writer);
 	vec_for(reader, &recorder->readers)
 		reader_free(*reader);
-	rule_pool_free(recorder->shared.rules);
 	feed_free(recorder->shared.feed);
 	tasks_free(recorder->shared.tasks);
 	live_code_free(recorder->live_code);
@@ -550,7 +526,6 @@ void recorder_free(struct recorder *recorder)
 	plan_free(&recorder->plan);
 	close_guard(&recorder->shared.wake_writer_fd);
 	close_guard(&recorder->shared.stop_fd);
-	close_guard(&recorder->shared.no_long_naps_fd);
 	close_guard(&recorder->hotplug_fd);
 	free((char *)recorder->info.command);
 	free((char *)recorder->info.target);

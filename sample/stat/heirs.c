@@ -31,10 +31,7 @@ struct heirs *heirs_new(struct tally *tally, const struct cpu_list *cpus)
 {
 	AUTO(heirs) *heirs = NEW(struct heirs);
 	heirs->tally = tally;
-	return failed(rings_open(&heirs->rings, cpus, (struct ring_demand){.size = RING_SIZE},
-				 NULL))
-		       ? NULL
-		       : TAKE(heirs);
+	return failed(rings_open(&heirs->rings, cpus, RING_SIZE, 0, NULL)) ? NULL : TAKE(heirs);
 }
 
 void heirs_free(struct heirs *heirs)

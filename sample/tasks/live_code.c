@@ -22,7 +22,7 @@
 struct live_code {
 	struct stat own_root, own_mounts;
 	uint64_t copy_budget, budget_renewed_ns;
-	_Atomic uint64_t last_new_file_ns, last_new_jit_ns;
+	_Atomic uint64_t last_new_file_ns;
 	_Atomic bool out_of_descriptors;
 };
 
@@ -42,11 +42,6 @@ void live_code_free(struct live_code *live)
 bool live_code_out_of_descriptors(const struct live_code *live)
 {
 	return live->out_of_descriptors;
-}
-
-uint64_t live_code_last_new_jit_ns(const struct live_code *live)
-{
-	return live->last_new_jit_ns;
 }
 
 uint64_t live_code_last_new_file_ns(const struct live_code *live)
@@ -232,9 +227,7 @@ static void open_code(void *context, const struct process_record *map, struct bi
 static void open_jit(void *context, uint32_t pid, uint64_t born_ns, bool by_exec,
 		     struct code_file *file)
 {
-	struct live_code *live = context;
-	live->last_new_jit_ns = sample_clock_ns();
-	if (!can_hold_another(live))
+	if (!can_hold_another(context))
 		return;
 	struct jit_source *jit = &file->jit;
 	struct proc_stat process;

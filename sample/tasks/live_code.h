@@ -15,10 +15,8 @@ void live_code_free(struct live_code *live);
 // Whether a file has been left unopened for that reason. For any thread.
 bool live_code_out_of_descriptors(const struct live_code *live);
 
-// When a file last had to be looked for, and when a process last got its first JIT code; or 0. For
-// any thread.
+// When a file last had to be looked for. For any thread.
 uint64_t live_code_last_new_file_ns(const struct live_code *live);
-uint64_t live_code_last_new_jit_ns(const struct live_code *live);
 
 // Lasts as long as `live`.
 struct code_finder live_code_finder(struct live_code *live);

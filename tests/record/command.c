@@ -211,29 +211,3 @@ Test(command, two_recorders_share_64_kb_of_locked_memory)
 	assert_shares(report_by("sym"), "sixty", "thirty", "ten");
 	assert_contains(shell_ok("$PREC export --format folded -i second").out, "main;sixty");
 }
-
-static uint64_t largest_ring(const char *flags)
-{
-	const char *maps =
-		shell_ok("$PREC -q -e cpu-clock %s -- sh -c 'grep perf_event /proc/$PPID/maps'",
-			 flags)
-			.out;
-	uint64_t largest = 0;
-	for (const char *line = maps; *line; line = strchr(line, '\n') + 1) {
-		char *dash;
-		uint64_t start = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
-		largest = MAX(largest, end - start - (uint64_t)getpagesize());
-	}
-	return largest;
-}
-
-Test(command, rings_are_doubled_for_a_high_rate_of_stacks_unless_their_size_is_given)
-{
-	uint64_t usual = largest_ring("-g");
-	if (sysconf(_SC_NPROCESSORS_CONF) > 32 || largest_ring("-g -m 32M") != 32 << 20)
-		cr_skip_test("too many CPUs, or too little locked memory");
-	cr_assert_eq(largest_ring("-g -c 50000"), 2 * usual);
-	cr_assert_eq(largest_ring("--call-graph dwarf,8192 -c 50000"), usual);
-	cr_assert_eq(largest_ring("-g -c 50000 -e page-faults"), usual);
-	cr_assert_eq(largest_ring("-g -c 50000 -m 4M"), 4 << 20);
-}
