@@ -110,8 +110,7 @@ struct weight call_self(const struct call_tree *tree, uint32_t node)
 		return (struct weight){};
 	uint32_t run = call_run_of(tree, node);
 	struct weight self = tree->runs.items[run].total;
-	for_each_run_below(child, tree, run)
-	{
+	for_each_run_below(child, tree, run) {
 		self.samples -= tree->runs.items[child].total.samples;
 		self.period -= tree->runs.items[child].total.period;
 	}
@@ -126,5 +125,6 @@ void call_tree_callees(const struct call_tree *tree, uint32_t node, struct id_li
 		return;
 	}
 	uint32_t run = call_run_of(tree, node);
-	for_each_run_below(child, tree, run) vec_push(callees, tree->runs.items[child].first);
+	for_each_run_below(child, tree, run)
+		vec_push(callees, tree->runs.items[child].first);
 }

@@ -82,8 +82,7 @@ static void find_runs_below(struct unfolder *unfolder, uint32_t node)
 {
 	const struct call_run *runs = unfolder->calls->runs.items;
 	uint32_t run = call_run_of(unfolder->calls, node);
-	for_each_run_below(child, unfolder->calls, run)
-	{
+	for_each_run_below(child, unfolder->calls, run) {
 		struct weight weight = unfolder->direction == TO_CALLEES
 					       ? runs[child].total
 					       : unfolder->run_weights[child];

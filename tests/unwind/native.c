@@ -200,7 +200,8 @@ Test(unwind_native, a_thread_that_outlives_the_main_one)
 
 Test(unwind_native, code_without_cfi)
 {
-	record("gcc -O2 -fno-omit-frame-pointer", "no_cfi jit");
+	// The JIT's code goes first, so that its process is still there to be read.
+	record("gcc -O2 -fno-omit-frame-pointer", "jit no_cfi");
 	assert_paths(FEW, MAIN "in_no_cfi;in_bare_leaf", MAIN "in_no_cfi;in_bare_pusher;in_saver",
 		     MAIN "in_no_cfi;in_bare_framed;in_saver", MAIN "in_jit;*;in_saver");
 }
