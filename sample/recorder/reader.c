@@ -63,7 +63,7 @@ struct reader *reader_new(const struct reader_context *context, int cpu,
 	reader->ring = *ring;
 	reader->cpu = (uint16_t)cpu;
 	reader->queue = queue_new(context->queue_size);
-	reader->resolver = resolver_new(context->tasks, NATIVE_MACHINE,
+	reader->resolver = resolver_new(context->tasks, context->rules, NATIVE_MACHINE,
 					(struct resolver_hooks){discover, context->feed});
 	pthread_mutex_init(&reader->lock, NULL);
 	return reader;

@@ -10,6 +10,7 @@ struct reader_context {
 	const struct plan *plan;
 	struct tasks *tasks;
 	struct feed *feed;
+	struct rule_pool *rules;
 	bool attached; // A thread may have the same counter twice.
 	size_t queue_size;
 	uint64_t nap_ns;	     // For so long a ring can go unwatched.

@@ -120,6 +120,7 @@ static struct error *make_readers(struct recorder *recorder)
 	struct reader_context *shared = &recorder->shared;
 	shared->plan = &recorder->plan;
 	shared->feed = feed_new(&recorder->rings, &recorder->plan.tracker.fields, shared->tasks);
+	shared->rules = rule_pool_new(recorder->rings.len);
 	shared->attached = recorder->site->kind == TARGET_TASKS;
 	shared->nap_ns = nap_ns(recorder);
 	shared->queue_size = LARGEST_QUEUE;
@@ -519,6 +520,7 @@ void recorder_free(struct recorder *recorder)
 		trace_writer_free(recorder->writer);
 	vec_for(reader, &recorder->readers)
 		reader_free(*reader);
+	rule_pool_free(recorder->shared.rules);
 	feed_free(recorder->shared.feed);
 	tasks_free(recorder->shared.tasks);
 	live_code_free(recorder->live_code);

@@ -1,10 +1,8 @@
 // prec's own counters and rings on a command, with no reader behind them.
 #pragma once
-#include "base/clock.h"
 #include "sample/counters/counters.h"
 #include "sample/recorder/urgency.h"
 
-#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 
@@ -40,8 +38,8 @@ static inline void capture_open(struct capture *capture, char **command, uint64_
 					    stacks ? CALL_GRAPH_DWARF : CALL_GRAPH_NONE};
 	capture_check(event_list_parse(&capture->events, "cpu-clock"));
 	capture_check(plan_make(&capture->plan, &capture->events, &sampling, site, NULL));
-	capture_check(rings_open(&capture->rings, &site->cpus, plan_ring_demand(&capture->plan, 0),
-				 NULL));
+	capture_check(
+		rings_open(&capture->rings, &site->cpus, 0, plan_stack_size(&capture->plan), NULL));
 	struct counters *counters = counters_new(&capture->plan, &capture->rings, site,
 						 (struct counter_listener){ignore_counter, NULL});
 	capture_check(counters_add(counters, (pid_t)site->command_pid, true));
@@ -65,17 +63,10 @@ static inline void capture_run(struct capture *capture, record_taker *take)
 	vec_push(&polled, (struct pollfd){session_fd(capture->session), POLLIN, 0});
 	vec_for(cpu, &capture->rings)
 		vec_push(&polled, (struct pollfd){cpu->samples.fd, POLLIN, 0});
-	// A doubled ring is drained by a timer, as prec's readers do it.
-	int nap_ms = INT_MAX;
-	if (ring_size(capture->rings.items[0].samples.ring) > capture->rings.watched_size) {
-		nap_ms = (int)(plan_time_to_fill(&capture->plan, capture->rings.watched_size) /
-			       NS_PER_MS);
-		polled.len = 1;
-	}
 	ask_for_prompt_wakeups();
 	capture_check(session_start(capture->session));
 	for (bool over = false; !over;) {
-		poll(polled.items, polled.len, MIN(nap_ms, session_timeout(capture->session)));
+		poll(polled.items, polled.len, session_timeout(capture->session));
 		over = session_check(capture->session).over;
 		vec_for(cpu, &capture->rings) {
 			capture_drain(cpu->processes.ring, take);
