@@ -22,10 +22,8 @@ struct conveyor {
 	size_t awaited; // The sender is to be woken when so many have been taken.
 };
 
-static void *run(void *argument)
+static void take_all(struct conveyor *conveyor)
 {
-	struct conveyor *conveyor = argument;
-	pthread_setname_np(pthread_self(), conveyor->name);
 	for (size_t turn = 0;; turn++) {
 		pthread_mutex_lock(&conveyor->lock);
 		conveyor->taken = turn;
@@ -36,9 +34,17 @@ static void *run(void *argument)
 		pthread_mutex_unlock(&conveyor->lock);
 		const struct buffer *batch = &conveyor->batches[turn % BATCHES];
 		if (!batch->len)
-			return NULL;
+			return;
 		conveyor->take(conveyor->context, cursor_over(batch->items, batch->len));
 	}
+}
+
+static void *run(void *argument)
+{
+	struct conveyor *conveyor = argument;
+	pthread_setname_np(pthread_self(), conveyor->name);
+	take_all(conveyor);
+	return NULL;
 }
 
 struct conveyor *conveyor_new(const char *name, size_t direct, batch_taker *take, void *context)
@@ -87,6 +93,38 @@ void conveyor_free(struct conveyor *conveyor)
 	for (size_t i = 0; i < BATCHES; i++)
 		buffer_free(&conveyor->batches[i]);
 	free(conveyor);
+}
+
+struct sender {
+	struct conveyor *conveyor;
+	void (*send)(void *context, struct conveyor *conveyor);
+	void *context;
+};
+
+static void *run_sender(void *argument)
+{
+	const struct sender *sender = argument;
+	pthread_setname_np(pthread_self(), sender->conveyor->name);
+	sender->send(sender->context, sender->conveyor);
+	hand_over(sender->conveyor, NULL, 0);
+	return NULL;
+}
+
+bool conveyor_receive(const char *name, void (*send)(void *context, struct conveyor *conveyor),
+		      void *send_context, batch_taker *take, void *context)
+{
+	struct conveyor *conveyor = conveyor_new(name, SIZE_MAX, take, context);
+	struct sender sender = {conveyor, send, send_context};
+	conveyor->has_thread = true;
+	bool started = parallel_width() > 1 &&
+		       !pthread_create(&conveyor->thread, NULL, run_sender, &sender);
+	if (started) {
+		take_all(conveyor);
+		pthread_join(conveyor->thread, NULL);
+	}
+	conveyor->has_thread = false;
+	conveyor_free(conveyor);
+	return started;
 }
 
 void conveyor_send(struct conveyor *conveyor, const void *bytes, size_t size)

@@ -14,6 +14,11 @@ struct conveyor *conveyor_new(const char *name, size_t direct, batch_taker *take
 // Drains it first. Takes NULL.
 void conveyor_free(struct conveyor *conveyor);
 
+// The other way round: `send` runs on the new thread, and `take` on the calling one until that has
+// returned. False, with neither called, if there is no second CPU or thread.
+bool conveyor_receive(const char *name, void (*send)(void *context, struct conveyor *conveyor),
+		      void *send_context, batch_taker *take, void *context);
+
 // Copies the batch, which must be so aligned too: single stores to memory that the taker's CPU has
 // had would each wait for it. Waits while the taker is far behind.
 void conveyor_send(struct conveyor *conveyor, const void *bytes, size_t size);

@@ -14,7 +14,12 @@ static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t 
 		.inlined = true,
 		.first_node = NO_ID,
 	};
-	uint32_t found = vec_intern(&histogram->rows, &histogram->index, &row, key);
+	if (row.key.site >= histogram->site_rows.len)
+		vec_pad_ids(&histogram->site_rows, row.key.site + (size_t)1);
+	uint32_t *last = &histogram->site_rows.items[row.key.site];
+	if (*last == NO_ID || histogram->rows.items[*last].key.context != context)
+		*last = vec_intern(&histogram->rows, &histogram->index, &row, key);
+	uint32_t found = *last;
 	histogram->rows.items[found].inlined &=
 		grouping_profile(histogram->grouping)->places.items[place].inlined;
 	return found;
@@ -33,17 +38,27 @@ static uint32_t label_group(void *context, const struct tally *tally)
 	return grouping_context(histogram->grouping, tally);
 }
 
+static uint32_t find_step(struct histogram *histogram, uint32_t id)
+{
+	const struct profile *profile = grouping_profile(histogram->grouping);
+	const struct place *place = &profile->places.items[id];
+	bool by_line = histogram->options.calls_by_line;
+	uint32_t function = by_line ? NO_ID : place_own_function(profile, place), uncached = NO_ID;
+	uint32_t *step =
+		function == NO_ID ? &uncached : &histogram->tree->function_steps.items[function];
+	if (*step == NO_ID)
+		*step = step_set_intern(&histogram->tree->steps,
+					(struct step){place_identity(profile, id),
+						      by_line ? place->path : NULL,
+						      by_line ? place->line : 0});
+	return *step;
+}
+
 static uint32_t label_place(void *context, uint32_t place)
 {
 	struct histogram *histogram = context;
-	const struct profile *profile = grouping_profile(histogram->grouping);
-	struct step step = {.function = place_identity(profile, place)};
-	if (histogram->options.calls_by_line) {
-		step.path = profile->places.items[place].path;
-		step.line = profile->places.items[place].line;
-	}
 	struct node_label label = {grouping_site(histogram->grouping, place),
-				   step_set_intern(&histogram->tree->steps, step)};
+				   find_step(histogram, place)};
 	// Most steps have one site. Its label is the step's id, which saves a table and a lookup.
 	struct row_tree *tree = histogram->tree;
 	if (label.step == tree->step_sites.len)
@@ -56,6 +71,7 @@ static uint32_t label_place(void *context, uint32_t place)
 static void build_tree(struct histogram *histogram, const struct tallies *tallies)
 {
 	struct row_tree *tree = histogram->tree = NEW(struct row_tree);
+	vec_pad_ids(&tree->function_steps, grouping_profile(histogram->grouping)->functions.len);
 	tree->calls = call_tree_new(grouping_profile(histogram->grouping), tallies,
 				    &(struct call_labels){label_group, label_place, histogram});
 	tree->next_nodes = mem_alloc(tree->calls->nodes.len, sizeof(*tree->next_nodes));
@@ -232,6 +248,7 @@ void histogram_free(struct histogram *histogram)
 	if (tree) {
 		call_tree_free(tree->calls);
 		step_set_free(&tree->steps);
+		vec_free(&tree->function_steps);
 		vec_free(&tree->step_sites);
 		node_label_set_free(&tree->labels);
 		free(tree->next_nodes);
@@ -240,5 +257,6 @@ void histogram_free(struct histogram *histogram)
 	vec_free(&histogram->rows);
 	free(histogram->ranked);
 	free(histogram->index.slots);
+	vec_free(&histogram->site_rows);
 	free(histogram);
 }

@@ -32,6 +32,7 @@ struct histogram {
 
 	// Private.
 	struct hash_index index;
+	struct id_list site_rows; // The last that each site had.
 	struct row_tree *tree;
 };
 

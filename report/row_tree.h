@@ -23,8 +23,9 @@ DEFINE_SET(node_label_set, struct node_label)
 struct row_tree {
 	struct call_tree *calls;
 	struct step_set steps;
-	struct id_list step_sites;    // For each step, the first site that it came with.
-	struct node_label_set labels; // For its other sites.
+	struct id_list function_steps; // A cache, unless steps have lines.
+	struct id_list step_sites;     // For each step, the first site that it came with.
+	struct node_label_set labels;  // For its other sites.
 	// Lists from each row's `first_node`: its outermost nodes with `children`, else its leaves.
 	uint32_t *next_nodes;
 };

@@ -41,6 +41,7 @@ struct decoder {
 	uint32_t recent_nodes[RECENT_NODES];
 	uint32_t node_uses; // The newest of those is at this position, modulo their number.
 
+	struct courier *courier;
 	struct cursor planes[PLANES];
 	bool failed;
 	struct trace_sample samples[PART_SAMPLES];
@@ -162,11 +163,19 @@ static bool has_room(struct decoder *decoder, size_t entries)
 	return require(decoder, entries < MAX_SEGMENT_ENTRIES) && !decoder->failed;
 }
 
+// The same for `count` more in a vector of the dictionary, which must not move while it is read.
+#define can_add(decoder, vec, count)                        \
+	({                                                  \
+		if ((vec)->len + (count) > (vec)->capacity) \
+			courier_settle((decoder)->courier); \
+		has_room(decoder, (vec)->len + (count)-1);  \
+	})
+
 static void take_threads(struct decoder *decoder)
 {
 	struct cursor *in = &decoder->planes[COLUMN_THREADS];
 	__auto_type threads = &decoder->dictionary.threads;
-	while (cursor_left(in) && has_room(decoder, threads->len)) {
+	while (cursor_left(in) && can_add(decoder, threads, 1)) {
 		struct trace_thread thread = {.pid = threads->len ? vec_last(threads).pid : 0};
 		thread.pid += (uint32_t)unzigzag(cursor_varint(in));
 		thread.tid = thread.pid + (uint32_t)unzigzag(cursor_varint(in));
@@ -178,7 +187,7 @@ static void take_threads(struct decoder *decoder)
 static void take_files(struct decoder *decoder)
 {
 	struct cursor *in = &decoder->planes[COLUMN_FILES];
-	while (cursor_left(in) && has_room(decoder, decoder->dictionary.files.len)) {
+	while (cursor_left(in) && can_add(decoder, &decoder->dictionary.files, 1)) {
 		struct trace_file *file = vec_extend(&decoder->dictionary.files, 1);
 		*file = file_decode(in);
 		file->path = keep_text(decoder, file->path);
@@ -188,7 +197,7 @@ static void take_files(struct decoder *decoder)
 static void take_functions(struct decoder *decoder)
 {
 	__auto_type functions = &decoder->dictionary.functions;
-	while (numbers_left(decoder, COLUMN_FUNCTION_FILE) && has_room(decoder, functions->len)) {
+	while (numbers_left(decoder, COLUMN_FUNCTION_FILE) && can_add(decoder, functions, 1)) {
 		uint64_t file = take(decoder, COLUMN_FUNCTION_FILE);
 		uint64_t start = (functions->len ? vec_last(&decoder->sites).start : 0) +
 				 unzigzag(take(decoder, COLUMN_FUNCTION_START));
@@ -232,7 +241,7 @@ static uint32_t take_new_callee(struct decoder *decoder, enum frame_role role, u
 static uint32_t take_new_frame(struct decoder *decoder, enum frame_role role, uint32_t id)
 {
 	uint32_t frame = (uint32_t)decoder->dictionary.frames.len;
-	if (!has_room(decoder, frame))
+	if (!can_add(decoder, &decoder->dictionary.frames, 1))
 		return NO_ID;
 	struct function_sites *sites = &decoder->sites.items[id];
 	uint64_t offset = sites->start + take(decoder, step_columns(role) + STEP_OFFSET);
@@ -280,7 +289,7 @@ static uint32_t take_new_nodes(struct decoder *decoder, uint32_t node, uint64_t 
 		node = nodes->items[node].parent;
 
 	struct node_context context = decoder->contexts.items[node];
-	if (count >= MAX_STACK_FRAMES - context.depth || !has_room(decoder, nodes->len + count))
+	if (count >= MAX_STACK_FRAMES - context.depth || !can_add(decoder, nodes, count + 1))
 		return NO_ID;
 	for (; count; count--) {
 		uint32_t frame = take_step(decoder, ROLE_CALLER, context.caller);
@@ -489,6 +498,8 @@ bool decoder_decode(struct decoder *decoder, struct cursor content, const struct
 {
 	if (!split_planes(decoder, content))
 		return false;
+	decoder->courier = delivery->courier;
+	bool has_texts = cursor_left(&decoder->planes[COLUMN_TEXTS]);
 	struct trace_block block = delivery->first;
 	block.dictionary = &decoder->dictionary;
 	block.samples = decoder->samples;
@@ -508,7 +519,9 @@ bool decoder_decode(struct decoder *decoder, struct cursor content, const struct
 			return false;
 		block.sample_count = keep_range(decoder, count, delivery->from_ns, delivery->to_ns);
 		block.branches = decoder->branches.items;
-		delivery->visitor->block(delivery->visitor->context, &block);
+		courier_send(decoder->courier, &block, decoder->branches.len);
+		if (has_texts)
+			courier_settle(decoder->courier);
 		block.starts_segment = false;
 		block.losses = (struct trace_losses){};
 	} while (left);

@@ -1,19 +1,19 @@
 // Turns the content of a segment's blocks back into a dictionary and samples.
 #pragma once
 #include "base/cursor.h"
-#include "mmap/trace/reader.h"
+#include "mmap/trace/courier.h"
 
 struct decoder;
 
 struct decoder *decoder_new(size_t event_count);
 void decoder_free(struct decoder *decoder);
 
-// Empties the dictionary for a new segment.
+// Empties the dictionary for a new segment. Settle the courier first.
 void decoder_restart(struct decoder *decoder);
 
 // Where a block's samples go.
 struct delivery {
-	const struct trace_visitor *visitor;
+	struct courier *courier;
 	uint64_t from_ns, to_ns;
 	bool with_losses;
 	struct trace_block first; // The fields that the content does not give.

@@ -16,7 +16,6 @@
 // A file with no sound record header this near its start is not a trace.
 #define SEARCH_BYTES (1 << 20)
 #define NO_SEGMENT UINT64_MAX
-// From this size of file, records are decoded on a second thread while this one unpacks the next.
 #define SMALLEST_THREADED (128 << 10)
 // Bounds the memory of the records that wait.
 #define LARGEST_CONVEYED (640 << 10)
@@ -49,8 +48,8 @@ struct unpacked {
 struct pass {
 	struct trace_reader *reader;
 	struct conveyor *conveyor;
+	struct courier courier;
 	uint64_t from_ns, to_ns;
-	const struct trace_visitor *visitor;
 	uint64_t next_sequence, bytes_read;
 	uint64_t segment;	  // Of the last record.
 	uint64_t counted_segment; // The last one added to the state's segments,
@@ -303,12 +302,14 @@ static bool take_block(struct pass *pass, const struct unpacked *record, struct 
 	bool follows =
 		header->segment == pass->decoded_segment && header->block == pass->next_block;
 	pass->decoded_segment = NO_SEGMENT;
-	if (!header->block)
-		decoder_restart(reader->decoder);
-	else if (!follows)
+	if (header->block && !follows)
 		return false;
+	if (!header->block) {
+		courier_settle(&pass->courier);
+		decoder_restart(reader->decoder);
+	}
 	struct delivery delivery = {
-		.visitor = pass->visitor,
+		.courier = &pass->courier,
 		.from_ns = pass->from_ns,
 		.to_ns = pass->to_ns,
 		.with_losses = in_range(pass, header, 0),
@@ -330,8 +331,9 @@ static bool take_record(struct pass *pass, const struct unpacked *record, struct
 	case RECORD_BLOCK:
 		return take_block(pass, record, content);
 	case RECORD_LATE_NAMES:
+		courier_settle(&pass->courier);
 		pass->late_names_lost = pass->late_names_lost || !record->sound ||
-					!late_names_decode(content, pass->visitor);
+					!late_names_decode(content, pass->courier.visitor);
 		return !pass->late_names_lost;
 	case RECORD_ENDING:
 		return take_ending(pass->reader, record->sound, content);
@@ -425,6 +427,42 @@ static void follow_catalog(struct pass *pass)
 	}
 }
 
+static void decode_ahead(void *context, struct conveyor *to_visitor)
+{
+	struct pass *pass = context;
+	pass->courier.conveyor = to_visitor;
+	follow_catalog(pass);
+}
+
+static bool has_stacks(const struct trace_info *info)
+{
+	for (size_t i = 0; i < info->event_count; i++) {
+		if (info->events[i].flags & EVENT_STACKS)
+			return true;
+	}
+	return false;
+}
+
+// A large file's work is split between two threads where it halves best. Stacks keep the visitor
+// busy, so it gets this thread to itself. Bare samples would take longer to hand over than to
+// visit, so there the cut is after unpacking. Whatever fills a pipe is slower than all of it.
+static void follow_all(struct pass *pass)
+{
+	const struct trace_reader *reader = pass->reader;
+	bool large = !reader->scanner.streaming && reader->catalog.file_size >= SMALLEST_THREADED;
+	bool stacks = has_stacks(&reader->stored.info);
+	pass->conveyor =
+		conveyor_new("prec-decoder", large && !stacks ? 0 : SIZE_MAX, take_unpacked, pass);
+	if (reader->scanner.streaming)
+		follow_stream(pass);
+	else if (!large || !stacks ||
+		 !conveyor_receive("prec-decoder", decode_ahead, pass, courier_deliver,
+				   (void *)pass->courier.visitor))
+		follow_catalog(pass);
+	conveyor_free(pass->conveyor);
+	buffer_free(&pass->courier.batch);
+}
+
 struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns, uint64_t to_ns,
 				const struct trace_visitor *visitor)
 {
@@ -435,22 +473,15 @@ struct error *trace_reader_read(struct trace_reader *reader, uint64_t from_ns, u
 		.reader = reader,
 		.from_ns = from_ns,
 		.to_ns = to_ns,
-		.visitor = visitor,
+		.courier.visitor = visitor,
 		.next_sequence = reader->first_sequence,
 		.segment = NO_SEGMENT,
 		.counted_segment = NO_SEGMENT,
 		.damaged_segment = NO_SEGMENT,
 		.decoded_segment = NO_SEGMENT,
 	};
-	// Whatever fills a pipe is slower than decoding.
 	bool streaming = reader->scanner.streaming;
-	bool threaded = !streaming && reader->catalog.file_size >= SMALLEST_THREADED;
-	pass.conveyor = conveyor_new("prec-decoder", threaded ? 0 : SIZE_MAX, take_unpacked, &pass);
-	if (streaming)
-		follow_stream(&pass);
-	else
-		follow_catalog(&pass);
-	conveyor_free(pass.conveyor);
+	follow_all(&pass);
 	state->skipped_bytes += streaming ? reader->scanner.garbage : reader->catalog.damaged_bytes;
 	// Damage at either end of the file leaves no gap in the sequence.
 	if (state->skipped_bytes && !state->damaged_segments)
