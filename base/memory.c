@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void *mem_check(void *allocated)
 {
@@ -26,6 +27,12 @@ void *mem_resize(void *memory, size_t count, size_t size)
 void *mem_filled(size_t count, size_t size, int byte)
 {
 	return memset(mem_resize(NULL, count, size), byte, count * size);
+}
+
+void mem_populate(void *memory, size_t size)
+{
+	size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+	madvise((char *)memory - lead, lead + size, MADV_POPULATE_WRITE);
 }
 
 void *mem_copy(const void *memory, size_t size)

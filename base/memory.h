@@ -24,6 +24,8 @@ NEVER_NULL void *mem_check(void *allocated);
 NEVER_NULL void *mem_alloc(size_t count, size_t size);
 // Every byte is set now. With mem_alloc(), reading a fresh page and then writing it faults twice.
 NEVER_NULL void *mem_filled(size_t count, size_t size, int byte);
+// Has the kernel back the pages now, and changes no byte. Another thread may be using them.
+void mem_populate(void *memory, size_t size);
 NEVER_NULL void *mem_resize(void *memory, size_t count, size_t size);
 NEVER_NULL void *mem_copy(const void *memory, size_t size);
 NEVER_NULL char *str_copy(const char *text);

@@ -1,10 +1,12 @@
 #include "report/call_paths.h"
 
+#include "base/parallel.h"
 #include "base/tree.h"
 
 // Nearly every step down the tree misses the CPU's cache, so it is prepared in two stages, each
 // this many tallies or nodes ahead of the next.
 #define AHEAD 12
+#define POPULATED_NODES ((size_t)32768)
 
 DEFINE_SET(identity_set, struct place_identity)
 
@@ -29,6 +31,8 @@ struct builder {
 	struct frame_step *steps; // By frame.
 	struct id_list path;
 	struct landing *landings;
+	const struct tallies *tallies;
+	struct path_node *room; // Where the nodes began.
 };
 
 static inline uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t label,
@@ -121,33 +125,64 @@ static uint32_t add_callers(struct builder *builder, uint32_t group, uint32_t ca
 	return node;
 }
 
+static void add_tallies(struct builder *builder)
+{
+	const struct tallies *tallies = builder->tallies;
+	const struct call_labels *labels = builder->labels;
+	struct call_paths *paths = builder->paths;
+	vec_for(tally, tallies) {
+		if (paths->leaves.len + 2 * AHEAD < tallies->len) {
+			const struct tally *near = tally + AHEAD, *far = near + AHEAD;
+			prefetch_start(builder, far->callers, far->frame);
+			prefetch_step(builder, near->callers, near->frame);
+		}
+		uint32_t label = labels->group ? labels->group(labels->context, tally) : 0;
+		uint32_t group = add_child(builder, CALL_ROOT, label, NO_ID);
+		vec_push(&paths->leaves,
+			 add_frame(builder, add_callers(builder, group, tally->callers),
+				   tally->frame));
+	}
+}
+
+// Fresh pages would else take a third of the builder's time. It uses both arrays from their starts.
+static void populate_ahead(const struct builder *builder)
+{
+	size_t count = builder->profile->nodes.len;
+	for (size_t at = 0; at < count; at += POPULATED_NODES) {
+		size_t more = MIN(count - at, POPULATED_NODES);
+		mem_populate(builder->landings + at, more * sizeof(*builder->landings));
+		mem_populate(builder->room + at, more * sizeof(*builder->room));
+	}
+}
+
+static void build_or_populate(void *builder, size_t piece)
+{
+	if (piece)
+		populate_ahead(builder);
+	else
+		add_tallies(builder);
+}
+
 struct call_paths *call_paths_new(const struct profile *profile, const struct tallies *tallies,
 				  const struct call_labels *labels)
 {
 	struct call_paths *paths = NEW(struct call_paths);
+	bool helped = profile->nodes.len > 4 * POPULATED_NODES && parallel_width() > 1;
 	struct builder builder = {
 		profile,
 		labels,
 		paths,
 		.place_labels = mem_filled(profile->places.len, sizeof(uint32_t), 0xff),
 		.steps = mem_filled(profile->frames.len, sizeof(struct frame_step), 0xff),
-		.landings = mem_filled(profile->nodes.len, sizeof(struct landing), 0),
+		.landings = helped ? mem_alloc(profile->nodes.len, sizeof(struct landing))
+				   : mem_filled(profile->nodes.len, sizeof(struct landing), 0),
+		.tallies = tallies,
 	};
 	vec_reserve(&paths->nodes, profile->nodes.len + tallies->len);
 	vec_push(&paths->nodes, (struct path_node){NO_ID, 0, NO_ID});
 	vec_reserve(&paths->leaves, tallies->len);
-	vec_for(tally, tallies) {
-		if (paths->leaves.len + 2 * AHEAD < tallies->len) {
-			const struct tally *near = tally + AHEAD, *far = near + AHEAD;
-			prefetch_start(&builder, far->callers, far->frame);
-			prefetch_step(&builder, near->callers, near->frame);
-		}
-		uint32_t label = labels->group ? labels->group(labels->context, tally) : 0;
-		uint32_t group = add_child(&builder, CALL_ROOT, label, NO_ID);
-		vec_push(&paths->leaves,
-			 add_frame(&builder, add_callers(&builder, group, tally->callers),
-				   tally->frame));
-	}
+	builder.room = paths->nodes.items;
+	parallel_for(helped ? 2 : 1, build_or_populate, &builder);
 	tree_index_free(&builder.index);
 	free(builder.landings);
 	free(builder.steps);

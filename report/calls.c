@@ -107,8 +107,11 @@ static inline void find_next(struct unfolder *unfolder, struct member member)
 static void find_onward(struct unfolder *unfolder, const struct member *members, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (i + AHEAD < count)
-			__builtin_prefetch(&unfolder->nodes[members[i + AHEAD].node] + 2);
+		if (i + AHEAD < count) {
+			__builtin_prefetch(&unfolder->nodes[members[i + AHEAD].node + 1]);
+			__builtin_prefetch(&unfolder->calls->starts[members[i + AHEAD].node / 64]);
+		}
+		__builtin_prefetch(&unfolder->nodes[members[i].node] + 6);
 		find_next(unfolder, members[i]);
 	}
 }
