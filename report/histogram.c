@@ -17,12 +17,12 @@ static uint32_t add_row(struct histogram *histogram, uint32_t context, uint32_t 
 	if (row.key.site >= histogram->site_rows.len)
 		vec_pad_ids(&histogram->site_rows, row.key.site + (size_t)1);
 	uint32_t *last = &histogram->site_rows.items[row.key.site];
-	if (*last == NO_ID || histogram->rows.items[*last].key.context != context)
+	const struct row *rows = vec_reserve(&histogram->rows, 1);
+	if (*last == NO_ID || rows[*last].key.context != context)
 		*last = vec_intern(&histogram->rows, &histogram->index, &row, key);
-	uint32_t found = *last;
-	histogram->rows.items[found].inlined &=
+	histogram->rows.items[*last].inlined &=
 		grouping_profile(histogram->grouping)->places.items[place].inlined;
-	return found;
+	return *last;
 }
 
 const struct row *histogram_find(const struct histogram *histogram, struct row_key key)

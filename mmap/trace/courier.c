@@ -1,5 +1,8 @@
 #include "mmap/trace/courier.h"
 
+// Bounds the memory of the blocks that wait.
+#define MOST_CONVEYED_BRANCHES 65536
+
 // The samples and branches follow it.
 struct parcel {
 	struct trace_block block;
@@ -20,7 +23,8 @@ void courier_deliver(void *context, struct cursor batch)
 
 void courier_send(struct courier *courier, const struct trace_block *block, size_t branch_count)
 {
-	if (!courier->conveyor) {
+	if (!courier->conveyor || branch_count > MOST_CONVEYED_BRANCHES) {
+		courier_settle(courier);
 		courier->visitor->block(courier->visitor->context, block);
 		return;
 	}

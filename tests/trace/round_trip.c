@@ -48,6 +48,20 @@ Test(trace_round_trip, deepest_stacks_fill_several_segments_without_a_flush)
 	cr_assert_gt(reading.state.segments, 1);
 }
 
+Test(trace_round_trip, a_file_large_enough_for_two_threads_keeps_its_texts_and_branches)
+{
+	struct model_shape shape = {
+		.seed = 2, .functions = 2000, .depth = 40, .flush_every = 700, .extras = true};
+	AUTO(model) *model = model_new(shape, -1, 0);
+	model_add(model, 20000);
+	model_finish(model);
+	AUTO_READING reading = reading_of(model->fd);
+	assert_complete(&reading);
+	assert_unbroken(model, &reading);
+	cr_assert_eq(reading.samples.len, 20000);
+	cr_assert_gt(reading.state.file_size, 256 << 10);
+}
+
 Test(trace_round_trip, info_losses_and_ending)
 {
 	AUTO(model) *model =
