@@ -8,6 +8,8 @@ import subprocess
 PREC, PERF = os.environ["PREC"], os.environ.get("PERF") or "perf"
 TOOLS, WORKLOADS = os.environ["BENCH_TOOLS"], os.environ["WORKLOADS"]
 RUNS = int(os.environ.get("RUNS") or 3)
+# For a command of milliseconds whose rival has just emptied the caches.
+MANY_RUNS = 4 * RUNS - 1
 # A command that has taken this long in all is not repeated.
 REPEAT_SECONDS = float(os.environ.get("REPEAT_SECONDS") or 15)
 PERF_RECORD = f"{PERF} record -q --no-bpf-event -N"

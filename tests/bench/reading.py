@@ -33,7 +33,7 @@ def views():
     name, ours, _ = million()
     section(f"Views of {ours['samples'][0]:,} samples without stacks")
     mine, perfs = f"-i {name}.prec", f"-i {name}.perf"
-    race("Histogram", f"{PREC} report --stdio {mine}", f"{PERF_REPORT} {perfs}", times=20)
+    race("Histogram", f"{PREC} report --stdio {mine}", f"{PERF_REPORT} {perfs}", times=20, runs=MANY_RUNS)
     for key in ("comm", "pid", "tid", "dso", "sym"):
         theirs = key.replace("tid", "pid")  # perf's pid is the thread.
         mine_runs, perf_runs = in_turn(Runs(f"{PREC} report --stdio --sort {key} {mine}"), Runs(f"{PERF_REPORT} --sort {theirs} {perfs}"))
@@ -109,4 +109,4 @@ def perf_data():
         row("... beside `samply import --save-only`", ours["wall"], samply["wall"], times=2)
     os.remove("dwarf.perf")
     name, _, theirs = million()
-    race(f"Histogram of {theirs['samples'][0]:,} samples", f"{PREC} report --stdio -i {name}.perf", f"{PERF_REPORT} -i {name}.perf", times=8)
+    race(f"Histogram of {theirs['samples'][0]:,} samples", f"{PREC} report --stdio -i {name}.perf", f"{PERF_REPORT} -i {name}.perf", times=8, runs=MANY_RUNS)

@@ -63,8 +63,8 @@ def stacks_of(name, command, hertz, views=True, parts=True, alive=None):
     row("Samples lost", ours["lost"], unit="", most=0)
     if views:
         graph = f"{PREC} report --stdio --children -g --no-inline"
-        _, perf_runs = race("Call graph, no inlines", graph, f"{PERF_REPORT} --no-inline", times=100, memory_times=20)
-        row("... cut at perf's depth of 127 frames", in_turn(Runs(f"{graph} --max-stack 127"))[0]["wall"], perf_runs["wall"])
+        _, perf_runs = race("Call graph, no inlines", graph, f"{PERF_REPORT} --no-inline", times=100, memory_times=20, runs=MANY_RUNS)
+        row("... cut at perf's depth of 127 frames", in_turn(Runs(f"{graph} --max-stack 127"), runs=MANY_RUNS)[0]["wall"], perf_runs["wall"])
         row("Call graph with inlines", in_turn(Runs(f"{PREC} report --stdio --children -g"))[0]["wall"])
     return ours
 
@@ -88,6 +88,7 @@ def others():
     stacks_of("C++ templates", programs.templates(2), 10000, views=False, parts=False)
     stacks_of("Rust iterators", programs.rust(2), 10000, views=False, parts=False)
     stacks_of("HotSpot's compiler", programs.jvm(0), 10000)
+    stacks_of("The same, run over and over for 10 s", programs.script("jvms.sh", f"while ((SECONDS < 10)); do {programs.jvm(0)}; done"), 10000, parts=False)
     stacks_of("Redis", programs.server(5), 4000, views=False)
     stacks_of("Pipes, in the kernel", programs.kernel(2), 4000, views=False, parts=False)
 
