@@ -6,7 +6,7 @@
 // The tallies outgrow the CPU's cache, so the slots of this many arrivals, and then their tallies,
 // are fetched together.
 #define GROUP_SIZE 64
-#define DIRECT_BATCHES 8
+#define DIRECT_BATCHES 2
 
 struct tally_table {
 	struct tallies tallies;
