@@ -346,37 +346,9 @@ static bool take_extras(struct decoder *decoder, uint64_t flags, struct trace_sa
 	return true;
 }
 
-static bool starts_with_zeros(const struct cursor *plane, size_t count)
-{
-	static const uint8_t zeros[PART_SAMPLES];
-	return cursor_left(plane) >= count && !memcmp(plane->at, zeros, count);
-}
-
-// For samples without flags, which differ from the one before only in time.
-static bool take_times(struct decoder *decoder, size_t count)
-{
-	struct trace_sample sample = decoder->previous;
-	struct event_history *event = &decoder->events[sample.event];
-	uint64_t interval_us = event->interval_us, latest_us = 0;
-	uint64_t time_us = expected_time_us(event, sample.time_ns / NS_PER_US) - interval_us;
-	for (size_t i = 0; i < count; i++) {
-		time_us += interval_us + unzigzag(take(decoder, COLUMN_TIME));
-		latest_us = MAX(latest_us, time_us);
-		decoder->samples[i] = sample;
-		decoder->samples[i].time_ns = time_us * NS_PER_US;
-	}
-	memset(decoder->flags, 0, count);
-	event->time_us = time_us;
-	decoder->previous.time_ns = time_us * NS_PER_US;
-	return latest_us <= UINT64_MAX / NS_PER_US;
-}
-
 // All but the stacks. Two short loops keep more loads in flight than one long one.
 static bool take_fields(struct decoder *decoder, size_t count)
 {
-	struct cursor *all_flags = &decoder->planes[first_plane(COLUMN_FLAGS)];
-	if (count && starts_with_zeros(all_flags, count) && cursor_take(all_flags, count))
-		return take_times(decoder, count);
 	struct trace_sample *previous = &decoder->previous, *sample = decoder->samples;
 	struct event_history *event = &decoder->events[previous->event];
 	uint64_t time_us = previous->time_ns / NS_PER_US;
@@ -400,6 +372,12 @@ static bool take_fields(struct decoder *decoder, size_t count)
 	}
 	previous->time_ns = time_us * NS_PER_US;
 	return true;
+}
+
+static bool starts_with_zeros(const struct cursor *plane, size_t count)
+{
+	static const uint8_t zeros[PART_SAMPLES];
+	return cursor_left(plane) >= count && !memcmp(plane->at, zeros, count);
 }
 
 // Passes over the samples' callers if each only keeps those of the one before, as without stacks.
