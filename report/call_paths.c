@@ -32,8 +32,8 @@ struct builder {
 	struct id_list path;
 	struct landing *landings;
 	const struct tallies *tallies;
-	struct path_node
-		*room; // Where the nodes began. If they move, some pages are backed in vain.
+	// Where the nodes began. If they move, some pages are backed in vain.
+	struct path_node *room;
 };
 
 static inline uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t label,

@@ -4,6 +4,8 @@
 
 // How many members ahead their nodes are fetched.
 #define AHEAD 16
+// The next cache line of a run, which a member reaches a few levels on.
+#define NODES_AHEAD 6
 
 enum direction {
 	TO_CALLERS,
@@ -111,7 +113,7 @@ static void find_onward(struct unfolder *unfolder, const struct member *members,
 			__builtin_prefetch(&unfolder->nodes[members[i + AHEAD].node + 1]);
 			__builtin_prefetch(&unfolder->calls->starts[members[i + AHEAD].node / 64]);
 		}
-		__builtin_prefetch(&unfolder->nodes[members[i].node] + 6);
+		__builtin_prefetch(&unfolder->nodes[members[i].node] + NODES_AHEAD);
 		find_next(unfolder, members[i]);
 	}
 }

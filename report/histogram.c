@@ -38,20 +38,25 @@ static uint32_t label_group(void *context, const struct tally *tally)
 	return grouping_context(histogram->grouping, tally);
 }
 
-static uint32_t find_step(struct histogram *histogram, uint32_t id)
+static uint32_t add_step(struct histogram *histogram, uint32_t place)
 {
 	const struct profile *profile = grouping_profile(histogram->grouping);
-	const struct place *place = &profile->places.items[id];
-	bool by_line = histogram->options.calls_by_line;
-	uint32_t function = by_line ? NO_ID : place_own_function(profile, place), uncached = NO_ID;
-	uint32_t *step =
-		function == NO_ID ? &uncached : &histogram->tree->function_steps.items[function];
-	if (*step == NO_ID)
-		*step = step_set_intern(&histogram->tree->steps,
-					(struct step){place_identity(profile, id),
-						      by_line ? place->path : NULL,
-						      by_line ? place->line : 0});
-	return *step;
+	struct step step = {.function = place_identity(profile, place)};
+	if (histogram->options.calls_by_line) {
+		step.path = profile->places.items[place].path;
+		step.line = profile->places.items[place].line;
+	}
+	return step_set_intern(&histogram->tree->steps, step);
+}
+
+static uint32_t find_step(struct histogram *histogram, uint32_t place)
+{
+	const struct profile *profile = grouping_profile(histogram->grouping);
+	uint32_t function = place_own_function(profile, &profile->places.items[place]);
+	if (function == NO_ID || histogram->options.calls_by_line)
+		return add_step(histogram, place);
+	uint32_t *shared = &histogram->tree->function_steps.items[function];
+	return *shared = *shared == NO_ID ? add_step(histogram, place) : *shared;
 }
 
 static uint32_t label_place(void *context, uint32_t place)

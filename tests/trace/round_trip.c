@@ -34,32 +34,33 @@ Test(trace_round_trip, random_recordings)
 	}
 }
 
-Test(trace_round_trip, deepest_stacks_fill_several_segments_without_a_flush)
+// Writes so many samples, and checks that all come back.
+static struct trace_state round_trip(struct model_shape shape, size_t count)
 {
-	struct model_shape shape = {
-		.seed = 1, .functions = 5000, .depth = MAX_STACK_FRAMES, .fresh_stacks = true};
 	AUTO(model) *model = model_new(shape, -1, 0);
-	model_add(model, 200);
+	model_add(model, count);
 	model_finish(model);
 	AUTO_READING reading = reading_of(model->fd);
 	assert_complete(&reading);
 	assert_unbroken(model, &reading);
-	cr_assert_eq(reading.samples.len, 200);
-	cr_assert_gt(reading.state.segments, 1);
+	cr_assert_eq(reading.samples.len, count);
+	return reading.state;
+}
+
+Test(trace_round_trip, deepest_stacks_fill_several_segments_without_a_flush)
+{
+	struct model_shape shape = {
+		.seed = 1, .functions = 5000, .depth = MAX_STACK_FRAMES, .fresh_stacks = true};
+	struct trace_state state = round_trip(shape, 200);
+	cr_assert_gt(state.segments, 1);
 }
 
 Test(trace_round_trip, a_file_large_enough_for_two_threads_keeps_its_texts_and_branches)
 {
 	struct model_shape shape = {
 		.seed = 2, .functions = 2000, .depth = 40, .flush_every = 700, .extras = true};
-	AUTO(model) *model = model_new(shape, -1, 0);
-	model_add(model, 20000);
-	model_finish(model);
-	AUTO_READING reading = reading_of(model->fd);
-	assert_complete(&reading);
-	assert_unbroken(model, &reading);
-	cr_assert_eq(reading.samples.len, 20000);
-	cr_assert_gt(reading.state.file_size, 256 << 10);
+	struct trace_state state = round_trip(shape, 20000);
+	cr_assert_gt(state.file_size, 256 << 10);
 }
 
 Test(trace_round_trip, info_losses_and_ending)
