@@ -101,12 +101,16 @@ def row(what, ours, theirs=(), unit="s", times=None, most=None, least=None):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def race(what, ours, theirs=None, times=None, memory_times=None, runs=RUNS):
-    """Rows for the wall time, CPU time and peak memory of two commands."""
-    ours, theirs = in_turn(Runs(ours), Runs(theirs), runs=runs) if theirs else (*in_turn(Runs(ours), runs=runs), Runs(""))
+def cost_rows(what, ours, theirs, times=None, memory_times=None):
+    """The wall time, CPU time and peak memory of two sets of runs."""
     row(what, ours["wall"], theirs["wall"], times=times)
     row("... CPU", ours["cpu"], theirs["cpu"])
     row("... memory", ours["memory"], theirs["memory"], "MB", times=memory_times)
+
+
+def race(what, ours, theirs=None, times=None, memory_times=None, runs=RUNS):
+    ours, theirs = in_turn(Runs(ours), Runs(theirs), runs=runs) if theirs else (*in_turn(Runs(ours), runs=runs), Runs(""))
+    cost_rows(what, ours, theirs, times, memory_times)
     return ours, theirs
 
 

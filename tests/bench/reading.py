@@ -9,11 +9,8 @@ from harness import *
 from recording import SURE_HERTZ, million
 
 SOURCE_KEYS = ("srcline", "srcfile", "inline")
+EXPORTS = ("folded", "pprof", "speedscope", "firefox", "perf")
 PYTHON_HOTTEST = "_PyEval_EvalFrameDefault"
-
-
-def wall(arguments):
-    return in_turn(Runs(f"{PREC} {arguments}"))[0]["wall"]
 
 
 def race_views(name, hottest):
@@ -36,11 +33,10 @@ def views():
     race("Histogram", f"{PREC} report --stdio {mine}", f"{PERF_REPORT} {perfs}", times=20, runs=MANY_RUNS)
     for key in ("comm", "pid", "tid", "dso", "sym"):
         theirs = key.replace("tid", "pid")  # perf's pid is the thread.
-        mine_runs, perf_runs = in_turn(Runs(f"{PREC} report --stdio --sort {key} {mine}"), Runs(f"{PERF_REPORT} --sort {theirs} {perfs}"))
-        row(f"`--sort {key}`", mine_runs["wall"], perf_runs["wall"], times=5)
+        race(f"`--sort {key}`", f"{PREC} report --stdio --sort {key} {mine}", f"{PERF_REPORT} --sort {theirs} {perfs}", times=5)
     # perf records no CPU by default, and takes minutes over the lines of so many samples.
     for key in ("cpu", *SOURCE_KEYS):
-        row(f"`--sort {key}`", wall(f"report --stdio --sort {key} {mine}"))
+        race(f"`--sort {key}`", f"{PREC} report --stdio --sort {key} {mine}")
     race_views(name, PYTHON_HOTTEST)
 
     small()
@@ -48,7 +44,7 @@ def views():
     race("Histogram", f"{PREC} report --stdio -i small.prec", f"{PERF_REPORT} -i small.perf", times=5)
     race("`--sort srcline`", f"{PREC} report --stdio --sort srcline -i small.prec", f"{PERF_REPORT} --sort srcline -i small.perf", times=100)
     for key in SOURCE_KEYS[1:]:
-        row(f"`--sort {key}`", wall(f"report --stdio --sort {key} -i small.prec"))
+        race(f"`--sort {key}`", f"{PREC} report --stdio --sort {key} -i small.prec")
     race_views("small", PYTHON_HOTTEST)
 
 
@@ -72,14 +68,15 @@ def for_a_million(program):
 
 def beside_plain_report(path):
     section(f"Views of {trace_facts(path)['samples']:,} samples with stacks", "Plain report")
-    plain = race("Plain report", f"{PREC} report --stdio -i {path}")[0]["wall"]
-    row("The browser's first screen", [first_screen(path) for _ in range(RUNS)], plain, times=0.33)
-    row("`flame`", wall(f"flame -i {path} -o flame.html"), plain, times=0.33)
+    plain, _ = race("Plain report", f"{PREC} report --stdio -i {path}")
+    row("The browser's first screen", [first_screen(path) for _ in range(RUNS)], plain["wall"], times=0.33)
+    for view in ["flame", "flame --no-inline", "flame --format svg", *(f"export --format {name}" for name in EXPORTS)]:
+        runs = in_turn(Runs(f"{PREC} {view} -i {path} -o written", lambda _: {"bytes": os.path.getsize("written")}))[0]
+        cost_rows(f"`{view}`", runs, plain, times=0.33 if view == "flame" else None)
+        row("... bytes", runs["bytes"], unit="B")
     reports = [f"report --stdio --sort {key}" for key in ("comm", "pid", "tid", "cpu", "dso", "sym", *SOURCE_KEYS)]
-    for view in ["flame --no-inline", "flame --format svg", *reports, "report --stdio --children -g", "script"]:
-        row(f"`{view}`", wall(f"{view} -i {path}"), plain)
-    for name in ("folded", "pprof", "speedscope", "firefox", "perf"):
-        row(f"`export --format {name}`", wall(f"export --format {name} -o /dev/null -i {path}"), plain)
+    for view in [*reports, "report --stdio --children -g", "script"]:
+        cost_rows(f"`{view}`", in_turn(Runs(f"{PREC} {view} -i {path}"))[0], plain)
 
 
 def stack_views():
